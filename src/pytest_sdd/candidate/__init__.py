@@ -1,0 +1,1 @@
+"""The change under judgment: git, sealing, clean copies and sandboxes."""

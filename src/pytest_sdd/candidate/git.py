@@ -1,0 +1,133 @@
+"""The one module that talks to git. It never writes to the user's repository."""
+
+import os
+import subprocess
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Self
+
+from pytest_sdd.candidate.tree import Entry, Tree
+from pytest_sdd.errors import UsageError
+
+# Settings under which git would run another program, or write beside the user's index.
+_SETTINGS = ("core.fsmonitor=false", "core.hooksPath=/dev/null", "core.splitIndex=false", "core.quotePath=false")
+# CI often checks out as another user. Nothing that the checkout configures is run, so it is safe to read.
+_ANY_OWNER = "safe.directory=*"
+# What a git hook inherits, and would point us at the wrong repository or index.
+_LOCATING_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
+
+
+class GitError(UsageError):
+    """A git command failed."""
+
+
+class Repository:
+    """A checkout. Objects that sealing makes go to `object_folder`, so the user's own are left alone."""
+
+    def __init__(self, inside: Path, object_folder: Path) -> None:
+        self._environment = {name: value for name, value in os.environ.items() if name not in _LOCATING_VARIABLES}
+        self._environment |= {
+            "GIT_OPTIONAL_LOCKS": "0",
+            "GIT_NO_REPLACE_OBJECTS": "1",
+            "GIT_LITERAL_PATHSPECS": "1",
+            "GIT_TERMINAL_PROMPT": "0",
+            "LC_ALL": "C",
+        }
+        self.top = inside
+        try:
+            self.top = Path(self.text("rev-parse", "--show-toplevel"))
+        except GitError as error:
+            raise GitError(
+                f"{inside} is not in a git checkout.", "Run this inside the project's repository."
+            ) from error
+        objects = self.top / self.text("rev-parse", "--git-path", "objects")
+        (object_folder / "info").mkdir()
+        (object_folder / "info" / "alternates").write_bytes(os.fsencode(objects) + b"\n")
+        self._environment["GIT_OBJECT_DIRECTORY"] = str(object_folder)
+        self._reader: subprocess.Popen[bytes] | None = None
+        self._reader_lock = threading.Lock()
+
+    def run(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
+        try:
+            done = subprocess.run(
+                _command(*arguments),
+                cwd=self.top,
+                env={**self._environment, **(env or {})},
+                input=stdin,
+                capture_output=True,
+                check=False,
+            )
+        except FileNotFoundError as error:
+            raise UsageError(f"git cannot be run in {self.top}: {error.strerror}.", "Install git.") from error
+        if done.returncode:
+            raise GitError(f"git failed: {os.fsdecode(done.stderr).strip()}")
+        return done.stdout
+
+    def text(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
+        return os.fsdecode(self.run(*arguments, stdin=stdin, env=env)).removesuffix("\n")
+
+    def records(self, *arguments: str, env: Mapping[str, str] | None = None) -> list[str]:
+        """Run a command that was given `-z`, and split what it prints."""
+        return os.fsdecode(self.run(*arguments, env=env)).split("\0")[:-1]
+
+    def tree(self, revision: str) -> Tree:
+        entries = {}
+        for record in self.records("ls-tree", "-r", "-z", "--full-tree", revision):
+            head, _, path = record.partition("\t")
+            mode, _, oid = head.split(" ")
+            entries[path] = Entry(mode, oid)
+        return Tree(entries, self.read_blob)
+
+    def read_blob(self, oid: str) -> bytes:
+        """Give a blob's exact bytes, with no filter or line-end conversion."""
+        with self._reader_lock:
+            if self._reader is None:
+                self._reader = subprocess.Popen(
+                    _command("cat-file", "--batch"),
+                    cwd=self.top,
+                    env=self._environment,
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.DEVNULL,
+                    start_new_session=True,  # Ctrl-C must not end it before the evidence is written.
+                )
+            try:
+                return _ask_for_blob(self._reader, oid)
+            except BaseException:
+                # Half an answer may be left in the pipe, and would be taken for the next blob.
+                self._stop_reader()
+                raise
+
+    def close(self) -> None:
+        with self._reader_lock:
+            self._stop_reader()
+
+    def _stop_reader(self) -> None:
+        if self._reader:
+            self._reader.kill()
+            self._reader.communicate()
+            self._reader = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _command(*arguments: str) -> list[str]:
+    return ["git", *(word for setting in (*_SETTINGS, _ANY_OWNER) for word in ("-c", setting)), *arguments]
+
+
+def _ask_for_blob(reader: subprocess.Popen[bytes], oid: str) -> bytes:
+    assert reader.stdin
+    assert reader.stdout
+    reader.stdin.write(oid.encode() + b"\n")
+    reader.stdin.flush()
+    match reader.stdout.readline().split():
+        case [_, b"blob", size]:
+            content: bytes = reader.stdout.read(int(size) + 1)
+            if len(content) > int(size):
+                return content[:-1]
+    raise GitError(f"The git object {oid} cannot be read.", "Fetch it, or clone again without --filter.")

@@ -1,0 +1,1 @@
+"""The contract: its model, its loader and its small languages."""

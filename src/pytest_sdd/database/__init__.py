@@ -1,0 +1,1 @@
+"""Disposable PostgreSQL: servers, roles, table hashes and races."""

@@ -1,0 +1,25 @@
+"""Writing and removing files so that a crash leaves nothing half done."""
+
+import os
+import shutil
+from pathlib import Path
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """Leave either the old content or all of the new."""
+    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
+    try:
+        partial.write_bytes(data)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def remove_tree(folder: Path) -> None:
+    """Remove a folder that the candidate's code may have made unreadable."""
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():
+        import subprocess
+
+        subprocess.run(["chmod", "-R", "u+rwX", folder], capture_output=True, check=False)
+        shutil.rmtree(folder, ignore_errors=True)

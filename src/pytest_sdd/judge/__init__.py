@@ -1,0 +1,1 @@
+"""The judge: checks as pytest items, their fixtures, and the ledger of results."""

@@ -1,0 +1,1 @@
+"""The suite guard: comparison, replay and witness."""
