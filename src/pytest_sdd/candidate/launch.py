@@ -14,6 +14,8 @@ class Attachment(Struct, frozen=True, kw_only=True):
     readable: tuple[Path, ...] = ()
     socket_folders: tuple[Path, ...] = ()
     """Folders whose unix sockets the process may connect to. It cannot write to them."""
+    watched: tuple[str, ...] = ()
+    """Files of the copy, from its top, that the process is not meant to touch."""
 
     def __or__(self, other: "Attachment") -> "Attachment":
         return Attachment(
@@ -21,6 +23,7 @@ class Attachment(Struct, frozen=True, kw_only=True):
             import_folders=self.import_folders + other.import_folders,
             readable=self.readable + other.readable,
             socket_folders=self.socket_folders + other.socket_folders,
+            watched=self.watched + other.watched,
         )
 
 
@@ -32,6 +35,8 @@ class Exit(Struct, frozen=True, kw_only=True):
     stderr: str = ""
     timed_out: bool = False
     seconds: float = 0.0
+    disturbed: tuple[str, ...] = ()
+    """Watched files that were written, replaced or removed, even if they were put back."""
 
     @property
     def output(self) -> str:
