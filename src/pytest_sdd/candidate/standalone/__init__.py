@@ -1,0 +1,1 @@
+"""Scripts that run outside the judge. They import the standard library and each other, nothing else."""
