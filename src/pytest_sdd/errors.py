@@ -1,5 +1,7 @@
 """The three ways in which work stops short."""
 
+USAGE_STATUS = 4
+
 
 class SddError(Exception):
     """A cause and, where there is one, the next step."""

@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
+from msgspec.structs import replace
 
 SCOPE_VERIFIER = "changed-path-policy"
 GUARD_VERIFIER = "frozen-suite-manifest"
@@ -25,6 +26,10 @@ class Specification(Section, frozen=True, kw_only=True):
     snapshot: Text
     invariant: tuple[Text, ...] = ()
     intentionally_open: tuple[Text, ...] = ()
+
+    @property
+    def revision(self) -> str:
+        return self.snapshot.removeprefix("git:").strip()
 
 
 class Budget(Section, frozen=True, kw_only=True, omit_defaults=True):
@@ -94,6 +99,16 @@ class DatabaseSettings(Section, frozen=True, kw_only=True, omit_defaults=True):
     exercise: Text | None = None
     protected: dict[str, ProtectedTable] = {}
 
+    @property
+    def setup_files(self) -> tuple[str, ...]:
+        if isinstance(self.setup, tuple):
+            return self.setup
+        return (self.setup,) if self.setup.endswith(".sql") and " " not in self.setup else ()
+
+    @property
+    def setup_command(self) -> str | None:
+        return self.setup if isinstance(self.setup, str) and not self.setup_files else None
+
 
 class SandboxSettings(Section, frozen=True, kw_only=True, omit_defaults=True):
     env: tuple[Text, ...] = ()
@@ -113,3 +128,19 @@ class Contract(Section, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def commands(self) -> tuple[Check, ...]:
         return tuple(check for check in self.acceptance if check.command)
+
+    def implied(self, check: Check) -> Check:
+        """Give a check that the file does not list an id that is still free."""
+        while any(other.id == check.id for other in self.acceptance):
+            check = replace(check, id=f"implied_{check.id}")
+        return check
+
+
+SCOPE_CHECK = Check(id="scope_guard", verifier=SCOPE_VERIFIER, expect="changed_paths subset_of allowed_writes")
+GUARD_CHECK = Check(id="immutable_suite_guard", verifier=GUARD_VERIFIER, expect=GUARD_OBSERVATION)
+
+
+def with_guard(contract: Contract) -> Contract:
+    if any(check.uses(GUARD_VERIFIER) for check in contract.acceptance):
+        return contract
+    return replace(contract, acceptance=(*contract.acceptance, contract.implied(GUARD_CHECK)))

@@ -1,0 +1,5 @@
+"""`python -m pytest_sdd` is the `sdd` command."""
+
+from pytest_sdd.cli import main
+
+raise SystemExit(main())

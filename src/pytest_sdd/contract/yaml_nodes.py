@@ -1,0 +1,50 @@
+"""From bytes to YAML nodes, which keep each value as typed and the line that it stands on."""
+
+import yaml
+
+from pytest_sdd.errors import UsageError
+
+MAX_BYTES = 1024 * 1024
+MAX_DEPTH = 32
+
+_QUOTE_IT = "Put a value that starts with *, &, ! or @, or that holds `: `, in quotes."
+_INDENT = "Indent with spaces, not tabs, and put a value that starts with @, % or ` in quotes."
+
+
+def compose(data: bytes, name: str) -> yaml.Node:
+    """Parse the one document in `data`."""
+    if len(data) > MAX_BYTES:
+        raise UsageError(f"{name}: the file is larger than {MAX_BYTES:,} bytes.", "Move long commands into scripts.")
+    try:
+        _refuse_deep_nesting(data, name)
+        documents = [node for node in yaml.compose_all(data, yaml.CBaseLoader) if node.value]
+    except yaml.reader.ReaderError as error:
+        line = data.count(b"\n", 0, error.position) + 1
+        raise UsageError(f"{name}:{line}: this is not UTF-8 text ({error.reason}).", "Save it as UTF-8.") from error
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        cause = " ".join(filter(None, (error.problem, error.context)))
+        remedy = _INDENT if "tab" in cause or "cannot start" in cause else f"Check the indentation. {_QUOTE_IT}"
+        raise UsageError(f"{name}:{line}: this is not YAML: {cause}.", remedy) from error
+    except UnicodeDecodeError as error:
+        raise UsageError(f"{name}:1: a YAML tag holds an invalid escape.", _QUOTE_IT) from error
+    if not documents:
+        raise UsageError(f"{name}:1: the file is empty.", "`sdd init` writes a contract to start from.")
+    if len(documents) > 1:
+        raise UsageError(f"{name}:{line_of(documents[1])}: a second document starts here.", "Remove the `---` above.")
+    first: yaml.Node = documents[0]
+    return first
+
+
+def line_of(node: yaml.Node) -> int:
+    return int(node.start_mark.line) + 1
+
+
+def _refuse_deep_nesting(data: bytes, name: str) -> None:
+    # libyaml composes by recursion in C, where running out of stack is a crash.
+    depth = 0
+    for event in yaml.parse(data, yaml.CBaseLoader):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_DEPTH:
+            line = event.start_mark.line + 1
+            raise UsageError(f"{name}:{line}: values nest more than {MAX_DEPTH} deep.", "Flatten them.")
