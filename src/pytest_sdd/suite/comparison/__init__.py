@@ -1,0 +1,34 @@
+"""The static half of the suite guard: is the candidate's suite at least as strong as the snapshot's?
+
+Nothing here runs the candidate's code or imports pytest. A difference is a finding unless a named rule
+shows it to be harmless.
+"""
+
+from collections.abc import Mapping
+
+from pytest_sdd.candidate.tree import Tree
+from pytest_sdd.suite.comparison.changes import compare
+from pytest_sdd.suite.comparison.layout import Layout
+from pytest_sdd.suite.comparison.result import Comparison
+from pytest_sdd.suite.spec import SuiteSpec
+
+__all__ = ["Comparison", "compare", "dependencies", "suite_files", "visible_tests"]
+
+
+def suite_files(tree: Tree, spec: SuiteSpec) -> frozenset[str]:
+    """List the files that are the suite. Of a module with doctests, only the examples are, so it is left out."""
+    return Layout(tree, spec).files
+
+
+def visible_tests(tree: Tree, path: str, spec: SuiteSpec) -> tuple[str, ...]:
+    """List the ids, without parameters, of the tests that a file defines whatever the platform."""
+    from pytest_sdd.suite.comparison.python.outline import visible_tests
+
+    return visible_tests(Layout(tree, spec), path)
+
+
+def dependencies(tree: Tree, spec: SuiteSpec) -> Mapping[str, tuple[str, ...]]:
+    """Map each test module to the other suite files that it is seen to depend on."""
+    from pytest_sdd.suite.comparison.python.outline import dependencies
+
+    return dependencies(Layout(tree, spec))

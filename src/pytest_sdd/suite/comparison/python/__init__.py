@@ -1,0 +1,1 @@
+"""The comparison of the suite's Python modules."""
