@@ -12,13 +12,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from pytest_sdd.database.cluster import FIRST_ROLE, as_server_user, create_cluster, find_programs, hand_to_server_user
-from pytest_sdd.database.server import Login, Server, connect, own_server_parameters, scratch_for_sockets
+from pytest_sdd.database.server import START_SECONDS, Login, Server, connect, own_server_parameters, scratch_for_sockets
 from pytest_sdd.database.sql import Connection, literal
 from pytest_sdd.errors import NotRun
 from pytest_sdd.files import remove_tree
 from pytest_sdd.scratch import Scratch
 
-START_SECONDS = 60
 FULL_DISK_BYTES = 4 << 20
 
 _JUDGE = "sdd_judge"

@@ -17,6 +17,7 @@ from pytest_sdd.scratch import Scratch
 
 SOCKET_NAME = ".s.PGSQL.5432"
 OLDEST_VERSION = 13
+START_SECONDS = 60
 
 # A socket's path has at most 107 bytes, and it must read the same in a URL and in PostgreSQL's lists.
 _FIT_FOR_SOCKETS = re.compile(r"[\w./-]{1,70}", re.ASCII)

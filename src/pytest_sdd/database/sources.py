@@ -68,7 +68,11 @@ def _start(source: str, scratch: Scratch) -> Server:
         with needed_to("start PostgreSQL"):
             if source == "local":
                 return LocalServer(scratch, cleanup)
-            raise NotRun("Only the local source is built yet.")
+            # Imported here, since the relay brings asyncio and TLS with it.
+            from pytest_sdd.database.container import ContainerServer
+            from pytest_sdd.database.remote import UrlServer
+
+            return ContainerServer(scratch, cleanup) if source == "container" else UrlServer(source, scratch, cleanup)
     except BaseException:
         cleanup.close()
         raise
