@@ -1,0 +1,4 @@
+.PHONY: typecheck
+
+typecheck:
+	python tools/typecheck.py

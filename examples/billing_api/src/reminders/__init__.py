@@ -1,0 +1,1 @@
+"""Reminders that a subscription is about to renew."""
