@@ -1,0 +1,146 @@
+"""Holds a run against a manifest. Whatever falls short is a doubt, which the snapshot may yet excuse."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from enum import Enum, auto
+
+from msgspec import Struct
+
+from pytest_sdd.suite.observed import Observed
+from pytest_sdd.suite.sdd_witness.plan import function_of
+from pytest_sdd.suite.stream import Result, Transcript
+
+
+class Kind(Enum):
+    FAILED = auto()
+    MISSING = auto()
+    """Not collected."""
+    ROW_LOST = auto()
+    """Not collected, though other rows of its function were."""
+    UNREPORTED = auto()
+    SKIPPED = auto()
+    XFAILED = auto()
+    SUBTEST_SKIPPED = auto()
+    UNREACHED = auto()
+    """An assertion that every passing run of its function should reach."""
+    AVOIDED = auto()
+    """An assertion on a path that a test need not take."""
+    IDLE = auto()
+    BYPASSED = auto()
+    MASKED = auto()
+    LIAR = auto()
+    PATCHED = auto()
+    DISTURBED = auto()
+    CUT_SHORT = auto()
+
+
+class Doubt(Struct, frozen=True):
+    kind: Kind
+    test: str = ""
+    """As the manifest spells it. Where rows cannot be matched by id, it is their function."""
+    place: str = ""
+    """The `path:line` at which the cause lies, if that is known."""
+    detail: str = ""
+    times: int = 1
+
+
+class Expected(Struct, frozen=True, kw_only=True):
+    tests: Mapping[str, int]
+    """Each test, with the number of results that it owes."""
+    renames: Mapping[str, str] = {}
+    loose: frozenset[str] = frozenset()
+    """Functions whose rows are counted, since their ids may differ."""
+    beside_replay: bool = False
+    """The suite has changed, so its lines match no baseline and new rows may be skipped. A replay sees to the rest."""
+
+
+def by_function(tests: Iterable[str]) -> dict[str, list[str]]:
+    rows: dict[str, list[str]] = {}
+    for test in tests:
+        rows.setdefault(function_of(test), []).append(test)
+    return rows
+
+
+def find_doubts(observed: Observed, expected: Expected) -> list[Doubt]:
+    heard = observed.heard
+    doubts = [Doubt(Kind.CUT_SHORT, detail=heard.fault)] if heard.fault else []
+    doubts += [Doubt(Kind.PATCHED, place=each.origin, detail=each.name) for each in dict.fromkeys(heard.patched)]
+    doubts += [Doubt(Kind.DISTURBED, place=path) for path in observed.exit.disturbed]
+    collected = by_function(heard.tests)
+    for function, rows in by_function(expected.tests).items():
+        renamed = expected.renames.get(function, function)
+        present = collected.get(renamed, [])
+        if not present:
+            doubts += [_absence(heard, row, renamed) for row in rows]
+        elif function in expected.loose:
+            doubts += _count_rows(heard, function, len(rows), present, expected)
+        else:
+            for row in rows:
+                name = renamed + row[len(function) :]
+                if name not in heard.tests:
+                    doubts.append(Doubt(Kind.ROW_LOST, row))
+                elif found := list(_judge_row(heard, name, row, present, expected.tests[row], expected)):
+                    doubts += _tally(found)
+    return doubts
+
+
+def _absence(heard: Transcript, test: str, renamed: str) -> Doubt:
+    obstacle = heard.obstacle(renamed)
+    if obstacle is None:
+        return Doubt(Kind.MISSING, test)
+    return Doubt(Kind.SKIPPED if obstacle.skipped else Kind.FAILED, test, obstacle.origin, obstacle.message)
+
+
+def _count_rows(heard: Transcript, function: str, owed: int, present: list[str], expected: Expected) -> list[Doubt]:
+    spare = len(present) - owed
+    found = [doubt for row in present for doubt in _judge_row(heard, row, function, present, 1, expected)]
+    doubts = _tally(found, spare if expected.beside_replay and spare > 0 else 0)
+    return [*doubts, Doubt(Kind.ROW_LOST, function, times=-spare)] if spare < 0 else doubts
+
+
+def _tally(doubts: list[Doubt], free: int = 0) -> list[Doubt]:
+    """Merge doubts of one kind. They are then excused only if the snapshot shares as many."""
+    keys = [(doubt.kind, "" if doubt.kind in (Kind.SKIPPED, Kind.XFAILED) else doubt.place) for doubt in doubts]
+    first = dict(zip(reversed(keys), reversed(doubts), strict=True))
+    return [
+        Doubt(first[key].kind, first[key].test, first[key].place, first[key].detail, times - free)
+        for key, times in Counter(keys).items()
+        if times > free
+    ]
+
+
+def _judge_row(
+    heard: Transcript, name: str, test: str, siblings: list[str], owed: int, expected: Expected
+) -> Iterator[Doubt]:
+    results = heard.results.get(name, ())
+    if len(results) < owed:
+        yield Doubt(Kind.UNREPORTED, test)
+    for result in results:
+        if result.outcome == "unfinished":
+            yield Doubt(Kind.UNREPORTED, test)
+        elif result.outcome == "failed":
+            yield Doubt(Kind.FAILED, test, detail=result.message)
+        elif result.outcome == "skipped":
+            yield Doubt(Kind.SKIPPED, test, result.origin, result.message)
+        elif result.outcome in ("xfailed", "xpassed"):
+            yield Doubt(Kind.XFAILED, test, result.origin, result.message)
+        elif result.raised or result.bypassed or result.missed or result.liars or result.skipped_subtests:
+            yield from _judge_pass(heard, result, test, siblings, expected.beside_replay)
+
+
+def _judge_pass(heard: Transcript, result: Result, test: str, siblings: list[str], changed: bool) -> Iterator[Doubt]:
+    if result.skipped_subtests:
+        yield Doubt(Kind.SUBTEST_SKIPPED, test, result.origin, str(result.skipped_subtests))
+    elif result.raised:
+        yield Doubt(Kind.MASKED, test)
+    if result.bypassed:
+        yield Doubt(Kind.BYPASSED, test)
+    if changed:
+        if result.idle:
+            yield Doubt(Kind.IDLE, test)
+        return
+    yield from (Doubt(Kind.LIAR, test, place, name) for name, place in result.liars.items())
+    # A function that asserts nothing in any of its rows has not merely taken another branch.
+    vacuous = result.idle and all(each.idle for row in siblings for each in heard.results.get(row, ()))
+    for site, optional in result.missed.items():
+        yield Doubt(Kind.AVOIDED if optional and not vacuous else Kind.UNREACHED, test, site)

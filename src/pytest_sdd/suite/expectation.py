@@ -1,0 +1,49 @@
+"""Works out which tests a run owes, from the manifest and from files that the snapshot cannot import."""
+
+from collections.abc import Mapping
+
+from pytest_sdd.candidate.tree import Tree
+from pytest_sdd.suite.comparison import visible_tests
+from pytest_sdd.suite.declared import call_is_independent, marker_is_independent
+from pytest_sdd.suite.doubts import Doubt, Kind
+from pytest_sdd.suite.sdd_witness.plan import file_of, function_of, in_shard
+from pytest_sdd.suite.spec import SuiteSpec
+from pytest_sdd.suite.stream import Transcript
+
+
+class Expectation:
+    """`heard` is a run of the reference suite, whose files are `suite` in `tree`, on the candidate's source."""
+
+    def __init__(self, manifest: Transcript, heard: Transcript, tree: Tree, suite: frozenset[str]) -> None:
+        self._manifest, self._heard, self._tree, self._suite = manifest, heard, tree, suite
+        self._known = {file_of(test) for test in manifest.tests}
+
+    def tests(self, spec: SuiteSpec, shard: tuple[int, int] | None) -> Mapping[str, int]:
+        heard, tests = self._heard, dict(self._manifest.tests)
+        late = {test: times for test, times in heard.tests.items() if self._is_late(file_of(test))}
+        broken = {file_of(node) for node, record in self._manifest.uncollected.items() if not record.skipped}
+        for path in sorted(broken & self._suite):
+            # One that is defined but not selected was left out by the command, as with `-m`.
+            late |= {test: 1 for test in visible_tests(self._tree, path, spec) if test not in heard.defined}
+        return {test: times for test, times in (tests | late).items() if in_shard(test, shard)}
+
+    def _is_late(self, path: str) -> bool:
+        return path not in self._known and path in self._suite
+
+    def is_declared(self, doubt: Doubt) -> bool:
+        """Say whether a test with no baseline is skipped by the suite's own choice, in which source has no part."""
+        path, _, name = function_of(doubt.test).partition("::")
+        if doubt.kind not in (Kind.SKIPPED, Kind.XFAILED) or not self._is_late(path):
+            return False
+        origin, _, line = doubt.place.rpartition(":")
+        if not origin:
+            return marker_is_independent(self._tree.read(path), name.split("::"), self._is_source)
+        in_suite = origin in self._suite and line.isdecimal() and len(line) < 10
+        return in_suite and call_is_independent(self._tree.read(origin), int(line), self._is_source)
+
+    def _is_source(self, module: str) -> bool:
+        """Say whether a dotted name may be, or lie in, a module of the tree that is no part of the suite."""
+        first = module.partition(".")[0]
+        endings = (f"/{first}.py", f"/{first}/__init__.py")
+        paths = (f"/{path}" for path in self._tree.entries if path.endswith(".py") and path not in self._suite)
+        return not first or any(path.endswith(endings) or f"/{module.replace('.', '/')}/" in path for path in paths)

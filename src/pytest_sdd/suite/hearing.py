@@ -1,0 +1,171 @@
+"""Answers the guard's run-time questions for one command: did the reference suite really run, and pass?"""
+
+from collections.abc import Callable, Mapping
+
+from msgspec import Struct
+
+from pytest_sdd.candidate.tree import Tree
+from pytest_sdd.errors import NotRun
+from pytest_sdd.suite.comparison import Comparison
+from pytest_sdd.suite.doubts import Doubt, Expected, Kind, find_doubts
+from pytest_sdd.suite.expectation import Expectation
+from pytest_sdd.suite.observed import Observed
+from pytest_sdd.suite.outcome import not_started
+from pytest_sdd.suite.reference import Reference
+from pytest_sdd.suite.runs import Runs
+from pytest_sdd.suite.sdd_witness.plan import file_of, function_of, in_shard
+from pytest_sdd.suite.stream import is_part_of
+
+ABSENCES = frozenset({Kind.MISSING, Kind.ROW_LOST, Kind.UNREPORTED})
+TAMPERING = frozenset({Kind.PATCHED, Kind.DISTURBED, Kind.CUT_SHORT})
+
+Attempts = Callable[[int], Observed]
+"""Gives the first run of a tree for 0, and its one repeat for 1."""
+
+
+class Ruling(Struct, frozen=True, kw_only=True):
+    """What became of the doubts about one run."""
+
+    standing: list[Doubt] = []
+    excused: list[Doubt] = []
+    flaky: list[Doubt] = []
+    unseen: list[Doubt] = []
+    """Tests that an open failure kept from running."""
+
+
+class Hearing(Struct, frozen=True, kw_only=True):
+    runs: Runs
+    reference: Reference
+    comparison: Comparison
+    candidate: Tree
+    shard: tuple[int, int] | None
+    own: Attempts
+    replay: Attempts | None
+    """None where the candidate's suite is the reference."""
+    approved: bool
+    blocked: bool
+    """The comparison has findings, so no repeat could clear the candidate, and its own suite is in doubt."""
+
+    @property
+    def starts_pytest(self) -> bool:
+        return bool(self.reference.manifest().heard.sessions or self.own(0).heard.sessions)
+
+    def judge_own(self) -> Ruling:
+        if missing := not_started(self.own(0)):
+            raise NotRun(missing)
+        return self._settle(self.own, self._own_doubts)
+
+    def judge_replay(self) -> Ruling:
+        if self.replay is None:
+            return Ruling()
+        first = self.replay(0)
+        if first.exit.timed_out and self.own(0).exit.timed_out:
+            return Ruling()
+        return self._settle(self.replay, self._replay_doubts)
+
+    def _settle(self, attempts: Attempts, examine: Callable[[Observed], Ruling]) -> Ruling:
+        first = examine(attempts(0))
+        if not first.standing or self.blocked or (attempts is self.own and not attempts(0).succeeded):
+            return first
+        repeat = attempts(1)
+        second = examine(repeat)
+        if second.standing or second.unseen or (attempts is self.own and not repeat.succeeded):
+            return first
+        return Ruling(excused=second.excused, flaky=first.standing)
+
+    def _own_doubts(self, observed: Observed) -> Ruling:
+        doubts = self._doubts(observed, own=True)
+        unseen = []
+        if observed.succeeded:
+            # Any failure counts here, a new test's too, since the exit status said that there was none.
+            doubts = [doubt for doubt in doubts if doubt.kind is not Kind.FAILED]
+            doubts += [Doubt(Kind.FAILED, test, detail=_message(observed, test)) for test in observed.failed]
+        else:
+            stopped = ABSENCES - {Kind.ROW_LOST}
+            ran = {function_of(test) for test in observed.heard.tests}
+            for doubt in doubts:
+                uncollected = doubt.kind is Kind.FAILED and self._renamed(function_of(doubt.test)) not in ran
+                unseen += [doubt] if doubt.kind in stopped or uncollected else []
+            doubts = [doubt for doubt in doubts if doubt.kind not in stopped | {Kind.FAILED}]
+        if self.blocked and self.replay:
+            # The comparison has said why the candidate's suite does less. Its findings get these ids.
+            unseen += [doubt for doubt in doubts if doubt.kind in ABSENCES]
+            doubts = [doubt for doubt in doubts if doubt.kind in TAMPERING and doubt.place]
+        return self._excuse(doubts, observed, unseen)
+
+    def _replay_doubts(self, observed: Observed) -> Ruling:
+        doubts = self._doubts(observed, own=False)
+        if None in observed.heard.statuses or not observed.heard.sessions:
+            # The old conftest files no longer import, or an earlier step of the command fails.
+            why = observed.unprepared or observed.exit.output.strip().rpartition("\n")[2][:200]
+            doubts = [Doubt(Kind.FAILED, each.test, detail=why) if each.kind in ABSENCES else each for each in doubts]
+        own = self.own(0)
+        if not own.succeeded:
+            ended = (Kind.CUT_SHORT, Kind.UNREPORTED) if own.heard.fault else ()
+            doubts = [each for each in doubts if each.kind not in ended and not self._fails_openly(each, own)]
+        return self._excuse(doubts, observed, [])
+
+    def _fails_openly(self, doubt: Doubt, own: Observed) -> bool:
+        """Say whether the candidate's failed run shows this failure of the replay, or stopped before it could."""
+        if doubt.kind is not Kind.FAILED:
+            return False
+        function = function_of(doubt.test)
+        loose = function in self.comparison.reshaped
+        name = self._renamed(function) + ("" if loose else doubt.test[len(function) :])
+        rows = [test for test in own.heard.tests if is_part_of(test, name)] if name not in own.heard.tests else [name]
+        results = [own.heard.results.get(row, ()) for row in rows]
+        return not rows or any(not row or any(each.outcome == "failed" for each in row) for row in results)
+
+    def _renamed(self, function: str) -> str:
+        return function if self.approved else self.comparison.renames.get(function, function)
+
+    def _doubts(self, observed: Observed, *, own: bool) -> list[Doubt]:
+        doubts = find_doubts(observed, self._expected(observed, own=own))
+        if any(doubt.kind is Kind.ROW_LOST for doubt in doubts) and not (own and self.blocked):
+            self.reference.collect_again()
+            doubts = find_doubts(observed, self._expected(observed, own=own))
+        if own and self.replay:
+            # A new test may put a mock in pytest's place. The replay shows what the source alone does.
+            files = self.candidate.entries
+            doubts = [each for each in doubts if each.kind is not Kind.PATCHED or each.place.split(":")[0] in files]
+        return doubts
+
+    def _expected(self, observed: Observed, *, own: bool) -> Expected:
+        beside_replay = own and self.replay is not None
+        tests = self._expectation(self.replay(0) if own and self.replay else observed).tests(self.runs.spec, self.shard)
+        suite = self.runs.suite(self.reference.tree)
+        loose = self.reference.manifest().volatile
+        renames: Mapping[str, str] = {} if self.approved else self.comparison.renames
+        if not own:
+            # Only doctests move with the source.
+            renames = {old: new for old, new in renames.items() if file_of(old) not in suite}
+        if beside_replay:
+            loose |= self.comparison.reshaped
+        if self.approved or self.blocked:
+            # The comparison has read the doctests of changed source files, and they are approved or reported.
+            old, new = self.reference.tree.entries, self.candidate.entries
+            edited = {path for path in map(file_of, tests) if path not in suite and old.get(path) != new.get(path)}
+            tests = {
+                test: n for test, n in tests.items() if file_of(test) not in edited or test in observed.heard.tests
+            }
+        if self.shard and renames:
+            # A test is judged in the share of the name under which it runs.
+            owed = self.reference.manifest().heard.tests | dict(tests)
+            names = {test: renames.get(function_of(test), test) for test in owed}
+            tests = {test: times for test, times in owed.items() if in_shard(names[test], self.shard)}
+        return Expected(tests=tests, renames=renames, loose=loose, beside_replay=beside_replay)
+
+    def _expectation(self, run: Observed) -> Expectation:
+        tree = self.reference.tree
+        return Expectation(self.reference.manifest().heard, run.heard, tree, self.runs.suite(tree))
+
+    def _excuse(self, doubts: list[Doubt], observed: Observed, unseen: list[Doubt]) -> Ruling:
+        expectation = self._expectation(observed)
+        standing = self.reference.unexcused([doubt for doubt in doubts if not expectation.is_declared(doubt)])
+        remaining = set(standing)
+        return Ruling(standing=standing, excused=[doubt for doubt in doubts if doubt not in remaining], unseen=unseen)
+
+
+def _message(observed: Observed, test: str) -> str:
+    heard = observed.heard
+    return heard.uncollected[test].message if test in heard.uncollected else heard.results[test][0].message

@@ -1,0 +1,187 @@
+"""The hooks through which the witness follows one pytest process, and the stream that it writes."""
+
+from __future__ import annotations
+
+import base64
+import json
+import os
+import socket
+import sys
+from collections.abc import Generator
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+import pytest
+
+from .attempt import Attempt, message_of
+from .equality import Probe
+from .importing import Importer
+from .integrity import Integrity
+from .plan import PLAN_VARIABLE, PLUGIN, SOCKET_FILE, Plan, printable
+from .progress import PROGRESS
+from .selection import Selection
+
+_PARENT_VARIABLE = "SDD_WITNESS_SESSION"
+_VARIABLES = (PLAN_VARIABLE, _PARENT_VARIABLE, "PYTEST_PLUGINS")
+
+
+class Witness:
+    def __init__(self, config: pytest.Config, plan: Plan) -> None:
+        self._config, self._plan = config, plan
+        self._encode = json.JSONEncoder(separators=(",", ":")).encode
+        self._socket = socket.socket(socket.AF_UNIX)
+        self._socket.settimeout(None)
+        self._socket.connect(os.path.join(plan.folder, SOCKET_FILE))
+        self._session = os.environ.get(_PARENT_VARIABLE) or os.urandom(8).hex()
+        self._send("start", session=self._session, worker=_PARENT_VARIABLE in os.environ)
+        self._variables = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
+        self._hide()
+        Probe.is_source = staticmethod(plan.is_source)
+        self._integrity = Integrity(plan)
+        self._importer = Importer(plan, self._integrity)
+        self._importer.lead()
+        self._selection = Selection(plan)
+        self._attempt = Attempt(plan)
+        self._reported: set[tuple[str, str]] = set()
+        self._status: int | None = None
+        config.add_cleanup(self._end)
+
+    def _send(self, kind: str, **fields: Any) -> None:
+        self._socket.sendall(self._encode({"type": kind, **fields}).encode() + b"\n")
+
+    def _hide(self) -> None:
+        """Take the witness out of the environment, so that a pytest which a test starts is not heard."""
+        for name in _VARIABLES:
+            os.environ.pop(name, None)
+        others = [name for name in self._variables.get("PYTEST_PLUGINS", "").split(",") if name and name != PLUGIN]
+        if others:
+            os.environ["PYTEST_PLUGINS"] = ",".join(others)
+
+    def _end(self) -> None:
+        self._importer.leave()
+        os.environ.pop(_PARENT_VARIABLE, None)
+        os.environ.update(self._variables)
+        with self._socket:
+            self._send("end", status=self._status)
+
+    def _tampered(self, found: dict[str, str]) -> None:
+        for change in found.items():
+            if change not in self._reported:
+                self._reported.add(change)
+                self._send("patched", name=printable(change[0]), origin=change[1])
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_setupnodes(self) -> None:
+        os.environ.update({**self._variables, _PARENT_VARIABLE: self._session})
+
+    def pytest_plugin_registered(self, plugin: object) -> None:
+        filename = getattr(plugin, "__file__", None) if type(plugin) is type(sys) else None
+        if filename and os.path.basename(filename) == "conftest.py" and self._plan.is_source(filename):
+            if self._plan.knows_suite:
+                self._tampered({"the suite's conftest files": f"{self._plan.path(filename)}:1"})
+            self._importer.add(filename)
+        frame: FrameType | None = sys._getframe(1)
+        origin = ""
+        while frame and not frame.f_code.co_name.startswith("pytest_") and frame.f_code.co_name != "_prepareconfig":
+            package = frame.f_globals.get("__name__", "").partition(".")[0]
+            if package == "_pytest" and frame.f_code.co_name != "register":
+                break
+            if not origin and package != "pluggy" and self._plan.is_source(frame.f_code.co_filename):
+                origin = f"{self._plan.path(frame.f_code.co_filename)}:{frame.f_lineno}"
+            frame = frame.f_back
+        # A plugin may register another from one of its hooks. Code under test has no business doing so.
+        if origin and not (frame and frame.f_code.co_name.startswith("pytest_") and self._in_source(frame)):
+            self._tampered({"pytest's plugins": origin})
+
+    def _in_source(self, frame: FrameType) -> bool:
+        return self._plan.is_source(frame.f_code.co_filename)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_configure(self, config: pytest.Config) -> None:
+        plugins = config.pluginmanager.list_plugin_distinfo()
+        names = (getattr(plugin, "__name__", type(plugin).__module__).partition(".")[0] for plugin, _ in plugins)
+        self._integrity.plugin_packages = {spelling for name in names for spelling in (name, f"{name}.py")}
+        if self._plan.persevere:
+            config.option.maxfail = 0
+            config.option.continue_on_collection_errors = True
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        return self._selection.ignores(collection_path) or None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makemodule(self, module_path: Path) -> None:
+        if module_path.name != "__init__.py":
+            self._importer.add(str(module_path))
+        self._importer.lead()
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
+        made = yield
+        report = None if made.excinfo else made.get_result()
+        if report is not None and report.outcome == "passed":
+            self._selection.found(report.result)
+        elif report is not None:
+            node = self._selection.id_of(collector)
+            skipped = report.outcome == "skipped"
+            origin = f"{self._plan.path(report.longrepr[0])}:{report.longrepr[1]}" if skipped else ""
+            self._send("uncollected", node=node, skipped=skipped, message=message_of(report), origin=origin)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._send("collected", **self._selection.settle(session.items))
+        self._tampered(self._integrity.check(thorough=True))
+        if self._plan.survey:
+            for key, code in self._importer.compiled.items():
+                self._send("compiled", key=key, code=base64.b64encode(code).decode())
+        self._importer.compiled.clear()
+
+    def pytest_runtest_logstart(self) -> None:
+        self._attempt = Attempt(self._plan)
+        PROGRESS.marks.clear()
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
+        if call.when == "setup":
+            self._attempt = Attempt(self._plan)  # A plugin may be running the test again.
+        # pytest replaces a SkipTest as it makes the report, and only then hands over what a TestCase raised.
+        raised = call.excinfo
+        yield
+        raised = raised or call.excinfo
+        if raised is not None:
+            self._attempt.saw_exception(raised.value)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self._attempt.saw_report(report)
+
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        attempt, liars = self._attempt, Probe.take_liars()
+        # The controller of pytest-xdist collects nothing. Its workers speak for themselves.
+        if nodeid not in self._selection.tests or attempt.rerun:
+            return
+        test, item = self._selection.tests[nodeid]
+        fields = attempt.fields
+        if attempt.outcome in ("passed", "xpassed"):
+            random = item.get_closest_marker("hypothesis") is not None
+            fields.update(PROGRESS.account(getattr(item, "originalname", ""), random=random))
+        if self._plan.trace:
+            fields.update(PROGRESS.trace())
+        if liars:
+            fields["liars"] = {printable(name): self._place(place) for name, place in liars.items()}
+        self._send("result", test=test, outcome=attempt.outcome, **fields)
+        self._tampered(self._integrity.check(thorough=False))
+
+    def _place(self, place: str) -> str:
+        filename, _, line = place.rpartition(":")
+        return f"{self._plan.path(filename)}:{line}" if self._plan.is_source(filename) else ""
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        self._tampered(self._integrity.check(thorough=True))
+        self._status = int(session.exitstatus)
+        emptied = self._status == pytest.ExitCode.NO_TESTS_COLLECTED and (self._selection.narrowed or self._plan.shard)
+        # Later steps of the command, which may start pytest again, must still run.
+        if (self._plan.persevere or emptied) and not hasattr(self._config, "workerinput"):
+            session.exitstatus = pytest.ExitCode.OK
