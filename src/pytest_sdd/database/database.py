@@ -12,7 +12,7 @@ from pytest_sdd.database.layout import find_layout
 from pytest_sdd.database.race import SCHEDULES, Contest, Race, Started, run_schedule
 from pytest_sdd.database.server import Login
 from pytest_sdd.database.sql import Connection, needed_to
-from pytest_sdd.database.table_hash import READING_OPTIONS, hash_table, snapshot
+from pytest_sdd.database.table_hash import READING_OPTIONS, WITHOUT_INDEXES, hash_table, snapshot
 from pytest_sdd.database.template import Template
 from pytest_sdd.database.watch import Watch
 from pytest_sdd.errors import NotRun
@@ -47,6 +47,7 @@ class Database:
         self._name = name
         self._protected = protected
         self._scratch = scratch
+        self._migrated = False
         self._candidate, self._owner = Login(name), Login(f"{name}_owner")
         self._database_owner = self._candidate.role if may_create else self._owner.role
         # Row-level security must neither hide a row from the judge nor turn the candidate's write into nothing.
@@ -54,9 +55,9 @@ class Database:
         rights = f"CREATEDB IN ROLE {template.owners}," if may_create else f"{bypass} IN ROLE"
         roles.create_role(self._server, self._candidate, rights, template.writers)
         roles.create_role(self._server, self._owner, bypass, f"IN ROLE {template.owners}, {name}")
-        if may_create:  # Other databases go with the server, since a drop costs a checkpoint.
-            cleanup.callback(roles.drop_databases, self._server, [name])
-        cleanup.callback(self._end_sessions)
+        # The names that the candidate took are freed at once. This database goes with the server: a drop is slow.
+        cleanup.callback(roles.drop_databases, self._server, [name], spare=name)
+        cleanup.callback(roles.shut_out, self._server, [name, self._owner.role])
         self._create_from(template.name)
         self._socket_folder = cleanup.enter_context(self._server.entrance(name, name, may_create=may_create))
         self._cleanup = cleanup.pop_all()
@@ -119,6 +120,7 @@ class Database:
     @contextmanager
     def migration(self) -> Iterator[Attachment]:
         """Lend the owner's role to the candidate's code, and then take it back."""
+        self._migrated = True
         try:
             with self._server.entrance(self._owner.role, self._name, may_create=False) as socket_folder:
                 yield self._owner.attachment(self._name, socket_folder)
@@ -141,7 +143,7 @@ class Database:
 
     def release(self) -> None:
         with suppress(NotRun), needed_to("release the database"):
-            self._cleanup.close()
+            self._cleanup.pop_all().close()
 
     def _create_from(self, source: str) -> None:
         self._template.copy(source, self._name, self._database_owner)
@@ -157,7 +159,7 @@ class Database:
         return self._server.connect(self._name, self._owner, options=options)
 
     def _reading_session(self) -> Connection:
-        return self._owner_session(READING_OPTIONS)
+        return self._owner_session(READING_OPTIONS + (WITHOUT_INDEXES if self._migrated else ""))
 
     def _engine_session(self) -> Connection:
         session = self._owner_session("-c row_security=off")

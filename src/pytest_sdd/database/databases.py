@@ -33,6 +33,7 @@ class Databases:
         self._scratch = scratch
         self._numbers = itertools.count(1)
         self._servers: list[Server] = []
+        self._given: list[Database] = []
         self._first: Future[Template] | None = None
         self._without_creator: list[Template] = []
         self._closed = False
@@ -52,7 +53,9 @@ class Databases:
                 template = self._take_turn(template)
                 cleanup.callback(self._end_turn, template)
             name = f"{template.server.prefix}_{next(self._numbers)}"
-            return Database(template, name, self._protected, self._scratch, cleanup, may_create=may_create)
+            database = Database(template, name, self._protected, self._scratch, cleanup, may_create=may_create)
+        self._given.append(database)
+        return database
 
     def describe(self) -> dict[str, str]:
         return dict(self._servers[0].description) if self._servers else {"source": source_name(self._source)}
@@ -64,7 +67,9 @@ class Databases:
             self._closed = True
             self._state.notify_all()
         with self._starting, ExitStack() as stopping:
-            for server in self._servers:
+            for database in self._given:
+                stopping.callback(database.release)
+            for server in self._servers:  # These go first, which leaves the releases little to do.
                 stopping.callback(server.stop)
 
     def _first_template(self) -> "Future[Template]":

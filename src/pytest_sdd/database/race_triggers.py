@@ -14,7 +14,9 @@ def trigger_statements(table: str, alias: str, where: str, role: str) -> str:
     after_write = f"""
         #variable_conflict use_column
         BEGIN
-            IF EXISTS (SELECT FROM (SELECT NEW.*) {alias} WHERE ({where}\n)) THEN
+            IF EXISTS (SELECT FROM (SELECT NEW.*) {alias} WHERE ({where}\n))
+                AND NOT EXISTS (SELECT FROM (SELECT OLD.*) {alias} WHERE TG_OP = 'UPDATE' AND ({where}\n))
+            THEN
                 PERFORM pg_advisory_xact_lock_shared({AT_WRITE});
                 SET CONSTRAINTS sdd_race.at_commit DEFERRED;
                 INSERT INTO sdd_race.pending VALUES (false);

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from pytest_sdd.database.relay import Upstream, relay
-from pytest_sdd.database.roles import drop_databases
+from pytest_sdd.database.roles import drop_databases, shut_out
 from pytest_sdd.database.server import SOCKET_NAME, Server, scratch_for_sockets
 from pytest_sdd.database.sql import Connection, column, needed_to, scalar
 from pytest_sdd.errors import NotRun
@@ -83,6 +83,7 @@ class UrlServer(RemoteServer):
                 if run == self.prefix if own else run not in living:
                     # What cannot be dropped now, because another run is dropping it, is no fault of this one.
                     with suppress(psycopg.Error, NotRun):
+                        shut_out(self, roles)
                         drop_databases(self, roles)
                         self.admin.execute(f"DROP ROLE {', '.join(roles)}")
 

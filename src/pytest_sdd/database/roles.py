@@ -61,12 +61,14 @@ def settle_prepared(server: Server, database: str) -> None:
             session.execute(f"COMMIT PREPARED {literal(name)}")
 
 
-def drop_databases(server: Server, owners: Sequence[str]) -> None:
-    """Shut these roles out, and drop each database that they own."""
-    server.admin.execute(";".join(f"ALTER ROLE {role} NOLOGIN" for role in owners))
-    end_sessions(server, owners)
-    owned = "SELECT datname, datistemplate FROM pg_database WHERE pg_get_userbyid(datdba) = ANY(%s)"
-    for name, is_template in server.admin.execute(owned, [list(owners)]).fetchall():
+def shut_out(server: Server, roles: Sequence[str]) -> None:
+    server.admin.execute(";".join(f"ALTER ROLE {role} NOLOGIN" for role in roles))
+    end_sessions(server, roles)
+
+
+def drop_databases(server: Server, owners: Sequence[str], spare: str = "") -> None:
+    owned = "SELECT datname, datistemplate FROM pg_database WHERE pg_get_userbyid(datdba) = ANY(%s) AND datname <> %s"
+    for name, is_template in server.admin.execute(owned, [list(owners), spare]).fetchall():
         settle_prepared(server, name)
         if is_template:
             server.admin.execute(f"ALTER DATABASE {identifier(name)} IS_TEMPLATE false")

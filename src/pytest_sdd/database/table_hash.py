@@ -18,6 +18,11 @@ READING_OPTIONS = (
     "-c quote_all_identifiers=off -c TimeZone=UTC -c DateStyle=ISO,YMD -c IntervalStyle=postgres "
     "-c extra_float_digits=3 -c bytea_output=hex -c lc_monetary=C -c work_mem=32MB -c jit=off"
 )
+# An index or a constraint is as truthful as the functions in it, which a migration can redefine.
+WITHOUT_INDEXES = (
+    " -c enable_indexscan=off -c enable_indexonlyscan=off -c enable_bitmapscan=off"
+    " -c enable_seqscan=on -c enable_sort=on -c constraint_exclusion=off"
+)
 
 
 class TableHash(Struct, frozen=True):

@@ -1,0 +1,147 @@
+import os
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from support import postgres
+from support.postgres import run, wait_until
+
+from pytest_sdd.cache import cache_folder
+from pytest_sdd.database import cluster
+from pytest_sdd.database.sources import try_sources
+from pytest_sdd.errors import NotRun
+
+JUDGE = """
+import sys
+from pytest_sdd.database.databases import Databases
+from pytest_sdd.scratch import Scratch
+databases = Databases(source="local", setup=[], protected={}, scratch=Scratch())
+heavy = {"psycopg", "sqlalchemy", "testcontainers"}
+assert not heavy & set(sys.modules)
+url = databases.fresh(may_create=False).url
+assert heavy & set(sys.modules) == {"psycopg"}
+print(url, flush=True)
+sys.stdin.read()
+databases.close()
+"""
+
+
+def start_judge(**env):
+    command = [sys.executable, "-c", JUDGE]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=os.environ | env)
+
+
+def server_session(url):
+    """Give the id of the process session that holds the server and its supervisor."""
+    lock = Path(url.strip().partition("host=")[2], ".s.PGSQL.5432.lock")
+    return os.getsid(int(lock.read_text().split()[0])), int(lock.read_text().split()[0])
+
+
+def living(parent_session):
+    found = []
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            state, _, _, session, *_ = stat.read_text().rpartition(")")[2].split()
+            if int(session) == parent_session and state != "Z":
+                found.append(stat.parent.name)
+    return found
+
+
+def test_the_server_dies_with_a_killed_judge():
+    with start_judge() as judge:
+        session, _ = server_session(judge.stdout.readline())
+        assert living(session)
+        judge.kill()
+    wait_until(lambda: not living(session))
+
+
+def test_closing_leaves_no_process_and_no_file():
+    with postgres.databases() as databases:
+        database = databases.fresh(may_create=False)
+        session, server = server_session(database.url)
+        databases.close()
+        assert str(server) not in living(session)
+        assert not database.attachment().socket_folders[0].exists()
+        with pytest.raises(NotRun):
+            databases.fresh(may_create=True)
+    wait_until(lambda: not living(session))
+
+
+def test_closing_during_the_start_is_safe():
+    with postgres.databases() as databases:
+        databases.warm_up()
+        databases.close()
+        with pytest.raises(NotRun):
+            databases.fresh(may_create=False)
+
+
+@pytest.mark.parametrize("victim", ["server", "session"])
+def test_a_server_that_dies_gives_not_run(victim):
+    with postgres.databases() as databases:
+        database = databases.fresh(may_create=False)
+        watch = database.watch()
+        assert database.alive()
+        with database.engine.connect() as db:
+            backend = db.exec_driver_sql("SELECT pg_backend_pid()").scalar()
+            os.kill(server_session(database.url)[1] if victim == "server" else backend, signal.SIGKILL)
+            db.invalidate()
+        wait_until(lambda: not database.alive())
+        for step in (watch.finish, lambda: database.table_hash("invoices"), lambda: databases.fresh(may_create=True)):
+            with pytest.raises(NotRun):
+                step()
+        database.release()
+
+
+@pytest.mark.parametrize("name", ["private", "x" * 100, "with, space"])
+def test_any_temporary_folder_serves(tmp_path, name):
+    (tmp_path / name).mkdir(mode=0o700)
+    with postgres.databases(parent=tmp_path / name) as databases:
+        assert run(databases.fresh(may_create=False).url, "SELECT count(*) FROM invoices") == [(3,)]
+
+
+def test_a_damaged_cache_is_rebuilt_by_runs_at_once(local, tmp_path):
+    local.fresh(may_create=False).release()
+    [entry] = (cache_folder() / "postgres").iterdir()
+    damaged = tmp_path / entry.relative_to(cache_folder().parent)
+    damaged.parent.mkdir(parents=True)
+    whole = entry.read_bytes()
+    damaged.write_bytes(whole[:100_000] + bytes(len(whole) - 100_000))
+    judges = [start_judge(SDD_CACHE_DIR=str(tmp_path)) for _ in range(3)]
+    for judge in judges:
+        assert run(judge.stdout.readline().strip(), "SELECT 1") == [(1,)]
+    for judge in judges:
+        judge.communicate()
+        assert judge.returncode == 0
+    assert damaged.read_bytes()[100_000:].strip(b"\0")
+
+
+def test_the_developers_pg_variables_do_not_steer_the_judge():
+    with socket.create_server(("127.0.0.1", 0)) as theirs:
+        variables = {"PGHOSTADDR": "127.0.0.1", "PGPORT": str(theirs.getsockname()[1]), "PGDATABASE": "production"}
+        variables |= {"PGSSLMODE": "require", "PGOPTIONS": "-c default_transaction_read_only=on", "PGUSER": "me"}
+        with start_judge(**variables) as judge:
+            assert judge.communicate()[0].startswith("postgresql://")
+        theirs.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            theirs.accept()
+
+
+def test_with_no_source_the_message_says_how_to_get_one(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none")
+    monkeypatch.setattr(cluster, "_PACKAGED", ())
+    with postgres.databases(source=None) as databases:
+        with pytest.raises(NotRun, match=r"not installed\. No Docker engine.*apt-get install.*--sdd-postgres=URL"):
+            databases.fresh(may_create=False)
+        assert databases.describe() == {"source": "automatic"}
+
+
+def test_each_source_is_tried_and_reported(server_url, tmp_path, monkeypatch):
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none")
+    reports = try_sources(server_url)
+    assert [(each.source, each.works) for each in reports] == [("local", True), ("container", False), ("url", True)]
+    assert "Start Docker" in reports[1].remedy
