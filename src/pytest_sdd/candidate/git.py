@@ -12,7 +12,7 @@ from pytest_sdd.errors import UsageError
 
 # Settings under which git would run another program, or write beside the user's index.
 _SETTINGS = ("core.fsmonitor=false", "core.hooksPath=/dev/null", "core.splitIndex=false", "core.quotePath=false")
-# CI often checks out as another user. Nothing that the checkout configures is run, so it is safe to read.
+# CI often checks out as another user. Whoever owns `.git` already decides what the trusted ref holds.
 _ANY_OWNER = "safe.directory=*"
 # What a git hook inherits, and would point us at the wrong repository or index.
 _LOCATING_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR")
@@ -36,17 +36,34 @@ class Repository:
         }
         self.top = inside
         try:
-            self.top = Path(self.text("rev-parse", "--show-toplevel"))
+            found = self.text("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir")
         except GitError as error:
             raise GitError(
                 f"{inside} is not in a git checkout.", "Run this inside the project's repository."
             ) from error
-        objects = self.top / self.text("rev-parse", "--git-path", "objects")
-        (object_folder / "info").mkdir()
-        (object_folder / "info" / "alternates").write_bytes(os.fsencode(objects) + b"\n")
-        self._environment["GIT_OBJECT_DIRECTORY"] = str(object_folder)
+        top, _, git_folder = found.partition("\n/")
+        self.top, self.git_folder = Path(top), Path("/", git_folder)
         self._reader: subprocess.Popen[bytes] | None = None
         self._reader_lock = threading.Lock()
+        self._alternates = object_folder / "info" / "alternates"
+        self._alternates.parent.mkdir()
+        self._environment["GIT_OBJECT_DIRECTORY"] = str(object_folder)
+        self.borrow_objects(self.git_folder)
+
+    @property
+    def checkouts(self) -> tuple[Path, ...]:
+        """List this work tree's top, then the repository's other work trees."""
+        if not (self.git_folder / "worktrees").is_dir():
+            return (self.top,)
+        listed = self.records("worktree", "list", "--porcelain", "-z")
+        others = (Path(line.removeprefix("worktree ")) for line in listed if line.startswith("worktree "))
+        return (self.top, *(path for path in others if path != self.top and (path / ".git").exists()))
+
+    def borrow_objects(self, git_folder: Path) -> None:
+        """Make the objects of another git folder readable."""
+        self.close()
+        with self._alternates.open("ab") as alternates:
+            alternates.write(os.fsencode(git_folder / "objects") + b"\n")
 
     def run(self, *arguments: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
         try:
@@ -70,6 +87,13 @@ class Repository:
     def records(self, *arguments: str, env: Mapping[str, str] | None = None) -> list[str]:
         """Run a command that was given `-z`, and split what it prints."""
         return os.fsdecode(self.run(*arguments, env=env)).split("\0")[:-1]
+
+    def answer(self, *arguments: str) -> str | None:
+        """Ask a question to which git says no by failing."""
+        try:
+            return self.text(*arguments)
+        except GitError:
+            return None
 
     def tree(self, revision: str) -> Tree:
         entries = {}

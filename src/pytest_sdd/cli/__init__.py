@@ -22,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     names = sorted(path.stem for path in Path(__file__).parent.glob("[a-z]*.py"))
     try:
         parser = _build_parser([words[0]] if words and words[0] in names else names)
-        arguments, unknown = parser.parse_known_args(words)
+        arguments, unknown = parser.parse_known_args(words, argparse.Namespace(words=words))
         if "pytest_arguments" in arguments:
             arguments.pytest_arguments = unknown
         elif unknown:

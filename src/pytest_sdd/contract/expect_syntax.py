@@ -83,7 +83,7 @@ class _Parser:
 
     def _comparison(self) -> Expression:
         left = self._operand()
-        links = []
+        links: list[Expression] = []
         while self._rest[-1] in _OPERATORS:
             operator, right = self._rest.pop(), self._operand()
             # A chain uses its middle operand twice, so nested chains would take exponential time.

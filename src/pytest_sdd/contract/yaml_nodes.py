@@ -46,5 +46,5 @@ def _refuse_deep_nesting(data: bytes, name: str) -> None:
     for event in yaml.parse(data, yaml.CBaseLoader):
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_DEPTH:
-            line = event.start_mark.line + 1
+            line = event.start_mark.line + 1 if event.start_mark else 1
             raise UsageError(f"{name}:{line}: values nest more than {MAX_DEPTH} deep.", "Flatten them.")

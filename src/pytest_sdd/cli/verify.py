@@ -1,0 +1,30 @@
+"""Judge a change against a contract. This is safe to run in any checkout.
+
+It takes the options of `pytest --sdd-contract` without `sdd-`, and pytest's own, such as -k, -x and --junitxml.
+Exit 0 is PASS alone; FAIL and INCONCLUSIVE exit 1; a bad contract or option exits 4.
+"""
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+
+from pytest_sdd.flags import add_flags
+
+EXAMPLE = "sdd verify task.yaml --candidate my-branch --junitxml report.xml"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("sdd_contract", metavar="CONTRACT", help="the contract's file")
+    add_flags(parser.add_argument, "")
+    parser.add_argument("--json", action="store_true", help="print the evidence as JSON, and the rest to stderr")
+    parser.set_defaults(pytest_arguments=[])
+
+
+def run(arguments: Namespace) -> int:
+    if not sys.flags.isolated:
+        # -I leaves out PYTHONPATH and the working directory, through which a checkout could reach the judge.
+        os.execv(sys.executable, [sys.executable, "-I", "-m", "pytest_sdd", *arguments.words])
+    from pytest_sdd.judge.gate import run_gate
+    from pytest_sdd.judge.options import Options
+
+    return run_gate(Options.of(arguments), arguments.pytest_arguments, as_json=arguments.json)

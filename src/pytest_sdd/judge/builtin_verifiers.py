@@ -1,0 +1,61 @@
+"""The verifiers that every contract can name."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from pytest_sdd.contract.model import GUARD_OBSERVATION, Check, Contract
+from pytest_sdd.contract.patterns import Patterns
+from pytest_sdd.errors import NotRun
+from pytest_sdd.judge.attempt import Attempt
+from pytest_sdd.judge.handle import Candidate
+from pytest_sdd.judge.sealed_tests import run_sealed_tests
+
+if TYPE_CHECKING:
+    from pytest_sdd.database.database import Database
+
+ATTEMPT = pytest.StashKey[Attempt]()
+
+Explain = Callable[..., None]
+Observations = dict[str, Any]
+
+
+@pytest.fixture
+def changed_path_policy(sdd_candidate: Candidate, sdd_contract: Contract, sdd_explain: Explain) -> Observations:
+    """Observes `changed_paths`."""
+    allowed = Patterns(sdd_contract.task.allowed_writes)
+    changed = sdd_candidate.changed_paths
+    sdd_explain(*(f"{path}: outside allowed_writes" for path in changed if not allowed.matches(path)))
+    return {"changed_paths": changed}
+
+
+@pytest.fixture
+def table_hash_compare(
+    request: pytest.FixtureRequest, sdd_candidate: Candidate, sdd_contract: Contract, sdd_explain: Explain
+) -> Observations:
+    """Observes `before_hash` and `after_hash` of the protected tables, around `migrate` and `exercise`."""
+    settings = sdd_contract.database
+    if not (settings and settings.protected and (settings.exercise or settings.migrate)):
+        raise NotRun("There is nothing to compare.", "Give the contract `database.protected` and `database.exercise`.")
+    database: Database = request.getfixturevalue("sdd_database")
+    watch = database.watch()
+    sdd_candidate.migrate()
+    if settings.exercise:
+        sdd_candidate.run(settings.exercise)
+    report = watch.finish()
+    sdd_explain(*report.details)
+    return dict(report.observations)
+
+
+@pytest.fixture
+def frozen_suite_manifest(pytestconfig: pytest.Config) -> Observations:
+    """Observes whether the snapshot's tests still stand, and really ran."""
+    return {GUARD_OBSERVATION: not pytestconfig.stash[ATTEMPT].judge_suite().findings}
+
+
+@pytest.fixture
+def sealed_tests(pytestconfig: pytest.Config, sdd_candidate: Candidate, sdd_check: Check) -> Observations:
+    """Observes `all_passed` for the pytest files at `with: {path: ...}` in the verifiers folder."""
+    attempt = pytestconfig.stash[ATTEMPT]
+    return {"all_passed": run_sealed_tests(sdd_candidate, sdd_check, attempt.verifiers, attempt.case.scratch)}

@@ -1,0 +1,24 @@
+"""Ordering `sys.path` so that no file of a checkout can stand in for a library of the judge's."""
+
+import os
+import sys
+import sysconfig
+from collections.abc import Iterable
+from pathlib import Path
+
+
+def is_installed(path: Path) -> bool:
+    """Whether the path belongs to Python or to a regular install."""
+    libraries = (sysconfig.get_path("stdlib"), sysconfig.get_path("scripts"))
+    return bool({"site-packages", "dist-packages"}.intersection(path.parts)) or any(map(path.is_relative_to, libraries))
+
+
+def put_installed_first(without: Iterable[os.PathLike[str]] = ()) -> None:
+    dropped = set(map(os.fspath, without))
+    kept = (entry for entry in sys.path if entry not in dropped or _is_own_library(entry))
+    sys.path[:] = sorted(kept, key=lambda entry: not _is_own_library(entry))
+
+
+def _is_own_library(entry: str) -> bool:
+    path = Path(entry)
+    return is_installed(path) and any(map(path.is_relative_to, (sys.prefix, sys.base_prefix)))

@@ -1,0 +1,73 @@
+"""Fast feedback in the working tree: commands, scope and the static guard."""
+
+from functools import partial
+
+import msgspec
+
+from pytest_sdd import cache
+from pytest_sdd.contract.model import GUARD_VERIFIER, SCOPE_VERIFIER, Check
+from pytest_sdd.digest import digest_key
+from pytest_sdd.judge.case import Case
+from pytest_sdd.judge.review import review
+from pytest_sdd.judge.stage import Stage
+from pytest_sdd.judge.trial import run_command
+from pytest_sdd.report.findings import headline
+from pytest_sdd.report.text import count
+from pytest_sdd.results import Status
+from pytest_sdd.suite.guard import GuardReport
+from pytest_sdd.suite.observe import CommandOutcome, command_outcome, observe
+
+Failures = dict[str, tuple[str, ...]]
+"""The commands that failed, each with its failed tests. No tests means that the whole command must run again."""
+
+
+class PublicRun:
+    def __init__(self, case: Case, stage: Stage) -> None:
+        self._case, self._stage = case, stage
+        self._key = digest_key(str(case.repository.top), case.terms.path or case.terms.name)
+        stored = msgspec.json.decode(cache.load("failures", self._key) or b"{}", type=Failures)
+        self._failures = {check.id: stored[check.id] for check in case.contract.commands if check.id in stored}
+        self._only = dict(self._failures) if case.options.failed else {}
+        self.left_out = {
+            check.id: reason for check in case.contract.acceptance if (reason := self._reason_to_leave_out(check))
+        }
+
+    @property
+    def notes(self) -> list[str]:
+        if self._case.options.failed and not self._only:
+            return ["Nothing failed last time, so every command ran."]
+        return [
+            f"{name} ran only the {count(len(tests), 'test')} that failed last time."
+            for name, tests in self._only.items()
+            if tests
+        ]
+
+    def run_command(self, check: Check) -> CommandOutcome:
+        run = partial(run_command, self._stage, self._case.candidate, check)
+        only = self._only.get(check.id) or None
+        # The tests that must pass may be among those left out.
+        judged = msgspec.structs.replace(check, must_pass=()) if only else check
+        observed = observe(run, self._case.scratch, only=only)
+        outcome = command_outcome(judged, observed)
+        if outcome.status is Status.PASS:
+            self._failures.pop(check.id, None)
+        else:
+            self._failures[check.id] = tuple(outcome.failed)
+        cache.store("failures", self._key, msgspec.json.encode(self._failures))
+        return outcome
+
+    def judge_suite(self) -> GuardReport:
+        result = review(self._case)
+        notes = [f"cannot tell without a full run: {headline(finding)}" for finding in result.cannot_tell]
+        return GuardReport(
+            findings=result.findings,
+            accepted=(),
+            notes=("Only the comparison ran, not the replay or the witness.", *notes),
+            approval_digest=result.approval_digest,
+            approved=self._case.approved,
+        )
+
+    def _reason_to_leave_out(self, check: Check) -> str | None:
+        if check.command:
+            return "It did not fail last time." if self._only and check.id not in self._only else None
+        return None if check.uses(SCOPE_VERIFIER) or check.uses(GUARD_VERIFIER) else "A public run leaves it out."
