@@ -94,14 +94,6 @@ class SuiteGuard:
             ]
         }
 
-    def snapshot_runs(self) -> dict[str, Observed]:
-        """Run each command that starts pytest on the snapshot, whole."""
-        references = {check.id: self._reference(check, self._snapshot) for check in self._commands}
-        for reference in references.values():
-            if reference.manifest().heard.fault:
-                raise NotRun(reference.manifest().heard.fault)
-        return {name: each.run() for name, each in references.items() if each.manifest().heard.sessions}
-
     def _judge(self) -> GuardReport:
         comparison = self._comparison()
         static = [*self._trusted, *comparison.findings, *self._uncleared_data()]

@@ -29,7 +29,7 @@ class Observed(Struct, frozen=True, kw_only=True):
 
     @property
     def all_passed(self) -> bool:
-        """Whether tests ran, each passed and reached the assertions that it must, and nothing was tampered with."""
+        """Whether tests ran, each passed without dodging all its assertions, and nothing was tampered with."""
         heard = self.heard
         if not self.succeeded or heard.fault or heard.patched or heard.uncollected or self.exit.disturbed:
             return False
@@ -40,7 +40,7 @@ class Observed(Struct, frozen=True, kw_only=True):
             and all(
                 result.outcome == "passed"
                 and not (result.raised or result.bypassed or result.liars or result.skipped_subtests)
-                and all(result.missed.values())
+                and (not result.idle or all(result.missed.values()))
                 for results in heard.results.values()
                 for result in results
             )

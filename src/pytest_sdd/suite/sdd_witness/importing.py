@@ -22,6 +22,7 @@ from .probing import PROBE, Prober
 from .progress import PROGRESS
 
 _WATCHES_LIFETIMES = re.compile(rb"\b(gc|weakref|__del__|getrefcount|ResourceWarning)\b")
+_GLOBALS = re.compile(rb"global ([\w, ]+)")
 _NAMES_ANY = re.compile(rb"\bANY\b")
 
 
@@ -87,7 +88,8 @@ class Importer:
         probe = Probe(names_any=names_any, at_once=bool(_WATCHES_LIFETIMES.search(source)))
         vars(module).update({MARK: PROGRESS.marks.add, PROBE: probe})
         exec(code, vars(module))
-        self._integrity.watch_suite(module)
+        variables = b",".join(_GLOBALS.findall(source)).decode(errors="replace").replace(",", " ").split()
+        self._integrity.watch_suite(module, variables)
 
 
 class _Loader(SourceFileLoader):

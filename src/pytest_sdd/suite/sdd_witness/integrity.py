@@ -74,8 +74,10 @@ class Integrity:
                     if code and self._plan.is_source(code.co_filename) and not _is_from_pluggy(value):
                         self._record(space, key, value)
 
-    def watch_suite(self, module: ModuleType) -> None:
-        self._watch(module, constants=True)
+    def watch_suite(self, module: ModuleType, variables: list[str]) -> None:
+        """`variables` are the names that the module's own functions assign."""
+        space = self._watch(module, constants=True)[0]
+        space.kept = {key: kept for key, kept in space.kept.items() if key not in variables}
 
     def _watch(self, module: ModuleType, *, constants: bool) -> list[_Namespace]:
         name = module.__name__
