@@ -1,7 +1,6 @@
-"""Writing a tree to a folder, byte for byte, and noticing what is touched there."""
+"""Writing a tree to a folder, byte for byte."""
 
 import os
-from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from pytest_sdd.candidate.tree import EXECUTABLE, SUBMODULE, SYMLINK, Tree, parents
@@ -12,14 +11,14 @@ _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 
 
 def write_copy(tree: Tree, folder: Path, omitted: tuple[str, ...] = ()) -> None:
-    """Fill an empty folder. Bytecode caches are left out, since Python would run them in place of their source.
+    """Fill an empty folder.
 
     Nothing is ever written through a symlink: each folder on the way is one that was made here, and no call replaces
     what exists.
     """
     made = {""}
     for path, (mode, oid) in tree.entries.items():
-        if _is_bytecode_cache(path) or any(is_within(path, hidden) for hidden in omitted):
+        if not is_copied(path, omitted):
             continue
         if not {"", ".", "..", ".git"}.isdisjoint(path.lower().split("/")):
             raise NotRun(f"The candidate holds the path {path!r}, which git would not check out.", "Remove it.")
@@ -45,19 +44,15 @@ def write_new(path: str, content: bytes, mode: int = 0o644) -> None:
         file.write(content)
 
 
-def _is_bytecode_cache(path: str) -> bool:
-    return "__pycache__" in path and "__pycache__" in path.split("/") and path.endswith((".pyc", "__pycache__"))
+def add_files(folder: Path, files: dict[str, bytes]) -> None:
+    """Add files to a fresh copy, where their folder exists and nothing else has their name."""
+    for path, content in files.items():
+        target = folder / path
+        if target.parent.is_dir() and target.parent.resolve() == target.parent and not os.path.lexists(target):
+            write_new(str(target), content)
 
 
-def watch(folder: Path, paths: Iterable[str]) -> Callable[[], tuple[str, ...]]:
-    """Give a function that lists which of these files have been touched since. No process can set a ctime back."""
-    before = {path: _identity(f"{folder}/{path}") for path in paths}
-    return lambda: tuple(path for path, identity in before.items() if _identity(f"{folder}/{path}") != identity)
-
-
-def _identity(path: str) -> tuple[int, ...] | None:
-    try:
-        status = os.lstat(path)
-    except OSError:
-        return None
-    return status.st_ino, status.st_ctime_ns, status.st_size
+def is_copied(path: str, omitted: tuple[str, ...]) -> bool:
+    """Bytecode caches are left out, since Python would run them in place of their source."""
+    is_cache = path.endswith((".pyc", "__pycache__")) and "__pycache__" in path.split("/")
+    return not is_cache and not any(is_within(path, folder) for folder in omitted)

@@ -9,6 +9,11 @@ from pytest_sdd.candidate.view import View, is_under
 from pytest_sdd.errors import NotRun
 
 _FLAGS = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
+_SWITCHES = {
+    "kernel.apparmor_restrict_unprivileged_userns": ("1", "0"),
+    "kernel.unprivileged_userns_clone": ("0", "1"),
+    "user.max_user_namespaces": ("0", "15000"),
+}
 
 
 def plan(view: View, argv: list[str], env: dict[str, str], network: int | None = None) -> Plan:
@@ -35,6 +40,20 @@ def plan(view: View, argv: list[str], env: dict[str, str], network: int | None =
         str(view.folder),
     ]
     return Plan(argv=[*words, "--", *argv], env=env, network=network)
+
+
+def remedy() -> str:
+    """Say how to get namespaces on this host."""
+    if shutil.which("bwrap") is None:
+        return "For namespaces, install bubblewrap: sudo apt-get install bubblewrap."
+    for name, (refusing, allowing) in _SWITCHES.items():
+        switch = Path("/proc/sys", *name.split("."))
+        if os.access(switch, os.R_OK) and switch.read_text().strip() == refusing:
+            return f"Allow user namespaces: sudo sysctl -w {name}={allowing}."
+    return (
+        "Allow user namespaces. For Docker: --security-opt seccomp=unconfined --security-opt apparmor=unconfined"
+        " --security-opt systempaths=unconfined."
+    )
 
 
 def _mounts(view: View) -> list[str]:

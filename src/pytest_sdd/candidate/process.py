@@ -28,6 +28,12 @@ _CHUNK_BYTES = 2**16
 _STOP_SECONDS = 10
 """How long a warden may take to kill its processes before it is killed itself."""
 _KILLED = 128 + signal.SIGKILL
+_WARDEN = "import sys; sys.path.append(sys.argv[1]); import warden; warden.main(int(sys.argv[2]))"
+_BEYOND_LANDLOCK = {
+    "no-network": "a kind of network socket",
+    "no-port": "a port that is in use on the host",
+    "no-shared-memory": "shared memory",
+}
 
 
 class Plan(Struct, frozen=True, kw_only=True):
@@ -38,6 +44,8 @@ class Plan(Struct, frozen=True, kw_only=True):
     folder: str = "/"
     network: int | None = None
     """A descriptor of the network namespace to join."""
+    confinement: dict[str, object] | None = None
+    """The orders for `standalone/confinement.py`."""
 
 
 class Process:
@@ -55,6 +63,7 @@ class Process:
         self._deadline = deadline
         self._disturbed = disturbed
         self._sandbox_reports = STATUS_FD in plan.argv
+        self._confined = plan.confinement is not None
         self._stdout, self._stderr, self._reports = BoundedOutput(), BoundedOutput(), BoundedOutput()
         self._stopped = self._timed_out = self._interrupted = False
         self._outcome: Exit | NotRun = NotRun("The command's output could not be read.")
@@ -195,8 +204,8 @@ class Process:
         if status is not None and self._sandbox_reports and status < 0:
             return NotRun("The command's sandbox was killed from outside.", "Run the check again.")
         if "unstarted" in reported or (status is not None and self._sandbox_reports and "exit-code" not in reported):
-            return NotRun(f"The sandbox did not start: {self._stderr.text().strip()[-500:]}")
-        return Exit(
+            return NotRun(f"The sandbox did not start: {self._stderr.text().strip()[-500:].rstrip('.')}.")
+        done = Exit(
             returncode=_KILLED if status is None else 128 - status if status < 0 else status,
             stdout=self._stdout.text(),
             stderr=self._stderr.text(),
@@ -204,11 +213,19 @@ class Process:
             seconds=time.monotonic() - self._began,
             disturbed=self._disturbed(),
         )
+        # multiprocessing keeps its locks in /dev/shm, where Landlock refuses them without a word to the warden.
+        if self._confined and "SemLock" in done.output and "PermissionError" in done.output:
+            reported["no-shared-memory"] = 1
+        for report, need in _BEYOND_LANDLOCK.items():
+            if done.returncode and report in reported:
+                cause = f"The command failed after asking for {need}, which Landlock cannot give it."
+                return NotRun(cause, "Use namespaces; `sdd doctor` says how.")
+        return done
 
 
 def _start_warden(line: int, network: int | None) -> "subprocess.Popen[bytes]":
     return subprocess.Popen(
-        [sys.executable, "-I", "-S", STANDALONE / "warden.py", str(line)],
+        [sys.executable, "-I", "-S", "-c", _WARDEN, STANDALONE, str(line)],
         cwd="/",
         env={name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"} | {"LC_ALL": "C.UTF-8"},
         stdin=subprocess.PIPE,

@@ -15,6 +15,7 @@ _SETTINGS = (
 )  # fmt: skip
 
 SYSTEM = (*map(Path, _PROGRAMS), *(Path("/etc", name) for name in _SETTINGS))
+NOT_PROGRAMS = tuple(map(Path, ("/usr/src", "/usr/local/etc", "/usr/local/src", "/usr/local/var")))
 RESOLVER = Path("/etc/resolv.conf")
 
 
@@ -34,6 +35,8 @@ class View(Struct, frozen=True, kw_only=True):
     replaced: dict[Path, Path] = {}
     """Read-only stand-ins by the path that they cover. Landlock can only mask that path."""
     network: bool = False
+    socket_register: Path | None = None
+    """A file, out of sight, through which the processes of one workspace share a loopback under Landlock."""
 
 
 def is_under(path: Path, folders: Iterable[Path]) -> bool:

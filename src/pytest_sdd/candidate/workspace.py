@@ -2,20 +2,19 @@
 
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Self
 
 from msgspec.structs import replace
 
 from pytest_sdd.candidate import sandboxes
-from pytest_sdd.candidate.copies import watch
 from pytest_sdd.candidate.launch import Attachment, Exit
 from pytest_sdd.candidate.process import Process
 from pytest_sdd.candidate.processes import Processes
 from pytest_sdd.candidate.view import View
+from pytest_sdd.candidate.watching import Watch
 from pytest_sdd.errors import NotRun
-from pytest_sdd.files import remove_tree
 
 _NOTHING = Attachment()
 
@@ -24,7 +23,14 @@ class Workspace:
     """Its processes share the copy, HOME, TMPDIR and a loopback, and see nothing of any other workspace."""
 
     def __init__(
-        self, *, processes: Processes, isolation: str, view: View, env: dict[str, str], top: Path, own_folder: Path
+        self,
+        *,
+        processes: Processes,
+        isolation: str,
+        view: View,
+        env: dict[str, str],
+        top: Path,
+        clear_up: Callable[[], None],
     ) -> None:
         self.top = top
         """Where the judge finds the files. The candidate can write here, so follow no link."""
@@ -32,7 +38,7 @@ class Workspace:
         self._isolation = isolation
         self._view = view
         self._env = env
-        self._own_folder = own_folder
+        self._clear_up = clear_up
         self._started: list[Process] = []
         self._closed = False
         self._lock = threading.Lock()
@@ -55,7 +61,7 @@ class Workspace:
             network = self._open_shared_network()
             try:
                 plan = sandboxes.plan(self._isolation, view, command, self._variables(attachment), network)
-                disturbed = watch(self.top, attachment.watched)
+                disturbed = Watch(self.top, attachment.watched).disturbed
                 self._started.append(self._processes.start(plan, input=input, timeout=timeout, disturbed=disturbed))
             finally:
                 if network is not None:
@@ -73,8 +79,10 @@ class Workspace:
         return self.start(command, attachment, input=input, timeout=timeout).wait()
 
     def _variables(self, attachment: Attachment) -> dict[str, str]:
-        folders = [self._env.get("PYTHONPATH"), *map(str, attachment.import_folders), attachment.env.get("PYTHONPATH")]
-        return self._env | attachment.env | {"PYTHONPATH": os.pathsep.join(filter(None, folders))}
+        env = self._env | attachment.env
+        leading = os.pathsep.join([self._env["SDD_PYTHONPATH"], *map(str, attachment.import_folders)])
+        whole = os.pathsep.join(filter(None, [leading, env.get("PYTHONPATH")]))
+        return env | {"SDD_PYTHONPATH": leading, "PYTHONPATH": whole}
 
     def _open_shared_network(self) -> int | None:
         if self._isolation != sandboxes.NAMESPACES or self._view.network:
@@ -84,12 +92,14 @@ class Workspace:
 
     def close(self) -> None:
         with self._lock:
+            if self._closed:
+                return
             self._closed = True
         for process in self._started:
             process.kill()
         for process in self._started:
             process.join()
-        remove_tree(self._own_folder)
+        self._clear_up()
 
     def __enter__(self) -> Self:
         return self

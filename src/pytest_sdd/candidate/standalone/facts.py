@@ -18,6 +18,7 @@ def facts() -> dict[str, object]:
         "site_folders": ([site.getusersitepackages()] if user_site else []) + site.getsitepackages(),
         "user_base": site.getuserbase() if user_site else None,
         "scripts": sysconfig.get_path("scripts"),
+        "stdlib": sysconfig.get_path("stdlib"),
         "version": platform.python_version(),
         "build": sys.version,
         "implementation": platform.python_implementation(),
