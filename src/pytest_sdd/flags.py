@@ -19,12 +19,17 @@ FLAGS: dict[str, dict[str, Any]] = {
     "postgres": {"metavar": "SOURCE", "help": "local, container, or the URL of a scratch server"},
     "approved": {"metavar": "DIGEST", "help": "the digest of test changes that a maintainer accepted"},
     "approved-by": {"metavar": "NAME", "help": "who accepted them"},
+    "amendment": {"action": "append", "metavar": "FILE", "help": "a signed amendment to the contract; may repeat"},
+    "usage": {"metavar": "FILE", "help": "the harness's record of time, cost, actions and effects"},
+    "review": {"action": "append", "metavar": "FILE", "help": "a signed review of deliverables; may repeat"},
     "shard": {"metavar": "K/N", "help": "run share K of N; `sdd merge` joins the shares"},
 }
 
 
 def add_flags(add: Callable[..., object], prefix: str, names: Iterable[str] = FLAGS) -> None:
-    for name in names:
+    wanted = list(names)
+    # Under a contract with authorities, an approval comes as an amendment.
+    for name in dict.fromkeys(wanted + ["amendment"] * ("approved" in wanted)):
         add(f"--{prefix}{name}", dest=_destination(name), **FLAGS[name])
 
 

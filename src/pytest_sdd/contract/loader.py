@@ -6,7 +6,15 @@ from msgspec.structs import replace
 
 from pytest_sdd.contract.document import Document, Key
 from pytest_sdd.contract.expect_syntax import ExpectSyntaxError, parse
-from pytest_sdd.contract.model import SCOPE_CHECK, SCOPE_VERIFIER, Check, Contract, with_guard
+from pytest_sdd.contract.model import (
+    PUBLIC_KEY,
+    REVIEW_VERIFIER,
+    SCOPE_CHECK,
+    SCOPE_VERIFIER,
+    Check,
+    Contract,
+    with_guard,
+)
 from pytest_sdd.contract.patterns import Patterns
 
 _OLD_LIMIT = (
@@ -23,10 +31,10 @@ def load_contract(data: bytes, name: str) -> Contract:
     contract = document.value
     _validate_snapshot(document)
     _validate_checks(document, "acceptance", contract.acceptance)
+    _validate_checks(document, "post_commit_checks", contract.post_commit_checks)
+    _validate_keys(document)
     _validate_patterns(document, ("task", "allowed_writes"), contract.task.allowed_writes)
     _validate_patterns(document, ("suite", "frozen"), contract.suite.frozen)
-    if not any(check.required for check in contract.acceptance):
-        raise document.error(("acceptance",), "no check is required, so nothing could fail.", "Require at least one.")
     if contract.task.budget.wall_seconds and contract.task.budget.wall_minutes:
         raise document.error(("task", "budget"), "the budget has both wall_seconds and wall_minutes.", "Keep one.")
     for index, variable in enumerate(contract.sandbox.env):
@@ -63,6 +71,27 @@ def _validate_checks(document: Document[Contract], section: str, checks: tuple[C
         if fault := _fault_of(check):
             key, cause, remedy = fault
             raise document.error((section, index, key), f"check `{check.id}` {cause}", remedy)
+        if check.uses(REVIEW_VERIFIER):
+            _validate_review(document, (section, index, "with"), check)
+    if (checks or section == "acceptance") and not any(check.required for check in checks):
+        raise document.error((section,), "no check is required, so nothing could fail.", "Require at least one.")
+
+
+def _validate_review(document: Document[Contract], key: Key, check: Check) -> None:
+    named = check.arguments.get("deliverables")
+    listed = isinstance(named, list) and named and all(isinstance(pattern, str) for pattern in named)
+    if not listed or check.arguments.keys() - {"deliverables", "role"}:
+        remedy = "Write `with: {deliverables: [report.md]}`, and add `role` unless the owner reviews."
+        raise document.error(key, f"check `{check.id}` does not say what is to be reviewed.", remedy)
+    _validate_patterns(document, (*key, "deliverables"), tuple(check.arguments["deliverables"]))
+
+
+def _validate_keys(document: Document[Contract]) -> None:
+    for role, members in document.value.authorities.items():
+        for name, key in members.items():
+            if not re.fullmatch(rf"{PUBLIC_KEY}( .*)?", key):
+                cause = f"the key of `{name}` is not an SSH public key."
+                raise document.error(("authorities", role, name), cause, "Paste the one line of its .pub file.")
 
 
 def _fault_of(check: Check) -> tuple[str, str, str] | None:

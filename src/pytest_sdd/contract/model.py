@@ -9,11 +9,17 @@ SCOPE_VERIFIER = "changed-path-policy"
 GUARD_VERIFIER = "frozen-suite-manifest"
 TABLE_HASH_VERIFIER = "table-hash-compare"
 SEALED_TESTS_VERIFIER = "sealed-tests"
+USAGE_VERIFIER = "usage-record"
+REVIEW_VERIFIER = "signed-review"
 
 GUARD_OBSERVATION = "required_checks_unchanged_and_executed_without_suppression"
 
 Text = Annotated[str, Meta(min_length=1)]
 Seconds = Annotated[float, Meta(gt=0, le=30 * 24 * 3600)]
+Authorities = dict[str, dict[str, Text]]
+"""SSH public keys, by role and then by name."""
+
+PUBLIC_KEY = r"(ssh|ecdsa|sk)-(?!\S*-cert-)[a-z0-9@.-]+ AAAA[A-Za-z0-9+/]{60,}={0,2}"
 
 
 class Section(Struct, frozen=True, forbid_unknown_fields=True):
@@ -78,7 +84,7 @@ class Check(Section, frozen=True, kw_only=True, omit_defaults=True):
     @property
     def sealed(self) -> bool:
         """Whether the check's output is kept from the candidate's author."""
-        explained = (SCOPE_VERIFIER, GUARD_VERIFIER, TABLE_HASH_VERIFIER)
+        explained = (SCOPE_VERIFIER, GUARD_VERIFIER, TABLE_HASH_VERIFIER, USAGE_VERIFIER, REVIEW_VERIFIER)
         return self.verifier is not None and not any(map(self.uses, explained))
 
 
@@ -124,6 +130,13 @@ class Contract(Section, frozen=True, kw_only=True, omit_defaults=True):
     suite: Suite = Suite()
     database: DatabaseSettings | None = None
     sandbox: SandboxSettings = SandboxSettings()
+    authorities: Authorities = {}
+    post_commit_checks: tuple[Check, ...] = ()
+
+    @property
+    def commits(self) -> bool:
+        """Whether the task ends with a confirmed merge. Otherwise it only delivers a patch, and ends at acceptance."""
+        return bool(self.post_commit_checks) or any(name.startswith("merge") for name in self.task.deliverables)
 
     @property
     def commands(self) -> tuple[Check, ...]:
@@ -138,6 +151,12 @@ class Contract(Section, frozen=True, kw_only=True, omit_defaults=True):
 
 SCOPE_CHECK = Check(id="scope_guard", verifier=SCOPE_VERIFIER, expect="changed_paths subset_of allowed_writes")
 GUARD_CHECK = Check(id="immutable_suite_guard", verifier=GUARD_VERIFIER, expect=GUARD_OBSERVATION)
+USAGE_CHECK = Check(
+    id="usage_guard",
+    verifier=USAGE_VERIFIER,
+    expect="within_budget and nothing_forbidden and effects_accounted_for",
+    database=False,
+)
 
 
 def with_guard(contract: Contract) -> Contract:

@@ -20,6 +20,16 @@ class TaskRef(Part, frozen=True, kw_only=True):
     """A version is its label together with this."""
 
 
+class UsageRecord(Part, frozen=True, kw_only=True, omit_defaults=True):
+    """The totals of the harness's usage record."""
+
+    not_measured: tuple[str, ...]
+    wall_seconds: float | None = None
+    actions: int | None = None
+    retries: int | None = None
+    model_usd: float | None = None
+
+
 class AttemptRecord(Part, frozen=True, kw_only=True):
     attempt_id: str
     runtime: str
@@ -29,6 +39,7 @@ class AttemptRecord(Part, frozen=True, kw_only=True):
     started_at: str
     seconds: float
     shard: str | None = None
+    usage: UsageRecord = UsageRecord(not_measured=("wall_seconds", "max_actions", "model_usd", "forbidden_actions"))
 
 
 class Input(Part, frozen=True):
@@ -59,10 +70,20 @@ class Trust(Part, frozen=True, kw_only=True):
     draft: bool
 
 
+class AmendmentRecord(Part, frozen=True, kw_only=True):
+    amendment: str
+    digest: str
+    from_version: str
+    from_digest: str
+    signed_by: tuple[str, ...]
+
+
 class Lineage(Part, frozen=True, kw_only=True):
     trusted: Trust
     parents: tuple[str, ...] = ()
     """The packages that this one was merged from."""
+    amendments: tuple[AmendmentRecord, ...] = ()
+    """The steps from the trusted ref's version of the contract to the one in force."""
 
 
 class PolicyDecisions(Part, frozen=True):

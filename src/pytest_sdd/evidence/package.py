@@ -18,6 +18,9 @@ PATCH = "candidate.patch"
 MANIFEST = "manifest.json"
 CONTRACT = "contract.json"
 POLICY = "policy.json"
+USAGE = "usage.json"
+AMENDMENTS = "amendments"
+REVIEWS = "reviews"
 
 
 def log_name(position: int, check_id: str) -> str:
@@ -33,8 +36,9 @@ def open_folder(folder: Path) -> None:
         (folder / EVIDENCE).unlink(missing_ok=True)
     except OSError as error:
         raise UsageError(f"The evidence cannot go to {folder}: {error.strerror}.", "Name another folder.") from error
-    if (folder / "logs").is_symlink():
-        raise UsageError(f"{folder}/logs is a symbolic link.", "Name a folder that the candidate has no part in.")
+    for inner in (folder / name for name in ("logs", AMENDMENTS, REVIEWS)):
+        if inner.is_symlink():
+            raise UsageError(f"{inner} is a symbolic link.", "Name a folder that the candidate has no part in.")
 
 
 def bind(files: Mapping[str, bytes]) -> list[Input]:

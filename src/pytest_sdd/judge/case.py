@@ -26,6 +26,7 @@ from pytest_sdd.scratch import Scratch
 from pytest_sdd.suite.spec import SuiteSpec
 
 if TYPE_CHECKING:
+    from pytest_sdd.judge.papers import Papers
     from pytest_sdd.suite.comparison import Comparison
 
 
@@ -59,6 +60,9 @@ class Case:
         self.trusted = refs.trusted(options.trusted)
         self.trusted_tree = repository.tree(self.trusted.commit)
         self.trusted_terms = read_terms(options.contract, self.checkouts, self.trusted_tree, self.trusted.label)
+        self._unamended = self.trusted_terms
+        if options.papers:
+            self.trusted_terms = replace(self.trusted_terms, contract=self.papers.amended.contract)
         self.terms = self.trusted_terms
         """The terms that the run uses. They differ from the trusted ones only by approved edits."""
         self.root = self.terms.root
@@ -74,11 +78,19 @@ class Case:
         self._settle_trusted_edits()
 
     @cached_property
+    def papers(self) -> "Papers":
+        from pytest_sdd.judge.papers import Papers
+
+        return Papers(self.options, self._unamended)
+
+    @cached_property
     def contract(self) -> Contract:
         """The contract in force."""
         contract = self.terms.contract
         if self.trusted_findings:
             contract = with_guard(contract)  # Otherwise nothing would report them.
+        if self.options.papers:
+            contract = self.papers.with_usage_check(contract)
         # A draft is the author's own, so it cannot ask for the caller's variables or the network.
         return replace(contract, sandbox=SandboxSettings()) if self.terms.draft else contract
 
@@ -153,8 +165,15 @@ class Case:
         )
         self.spec = SuiteSpec.of(terms.contract, self.root, guarded)
         self.trusted_findings = trusted_findings(terms, candidate, edited)
+        if self.options.papers and (signed := self.papers.approval) and (edited or not self.options.approved):
+            self.options = replace(self.options, approved=signed[0], approved_by=signed[1])
+        elif edited and terms.contract.authorities:  # Here a name on the command line is no approval.
+            self.options = replace(self.options, approved=None, approved_by=None)
         if edited and self.approved:
-            self.terms, edited = with_edits(terms, candidate, edited), []
+            self.terms = with_edits(terms, candidate, edited)
+            if self.options.papers and self.terms.contract is not terms.contract:
+                self.terms = replace(self.terms, contract=self.papers.applied_to(self.terms.contract))
+            edited = []
         counted = set(changed) - touched | set(edited)
         self.empty = not counted and not self.trusted_findings
         self.changed_paths = tuple(from_root(self.root, path) for path in sorted(counted))

@@ -28,6 +28,9 @@ class Options(Struct, frozen=True, kw_only=True):
     postgres: str | None = None
     approved: str | None = None
     approved_by: str | None = None
+    amendment: tuple[Path, ...] = ()
+    usage: Path | None = None
+    review: tuple[Path, ...] = ()
     shard: str | None = None
     junit: Path | None = None
     """Where pytest writes its report. Like the evidence, that is no part of a working tree's change."""
@@ -47,6 +50,11 @@ class Options(Struct, frozen=True, kw_only=True):
             raise UsageError("--sdd-postgres names no source.", "Give local, container or a postgresql:// URL.")
 
     @property
+    def papers(self) -> tuple[Path, ...]:
+        """The documents that the run is handed beside its contract."""
+        return (*self.amendment, *self.review, *filter(None, [self.usage]))
+
+    @property
     def share(self) -> tuple[int, int] | None:
         found = _SHARD.fullmatch(self.shard or "")
         return (int(found[1]), int(found[2])) if found else None
@@ -55,7 +63,7 @@ class Options(Struct, frozen=True, kw_only=True):
     def of(cls, arguments: Namespace) -> Self:
         given = given_flags(arguments)
         # An unset variable in a script must not quietly turn into the default candidate or trusted ref.
-        for name in ("contract", "candidate", "trusted", "verifiers", "python"):
+        for name in ("contract", "candidate", "trusted", "verifiers", "python", "usage"):
             if given.get(name) == "":
                 raise UsageError(f"--sdd-{name} is empty.", "Give it a value.")
         values = {name: value for name, value in given.items() if value}

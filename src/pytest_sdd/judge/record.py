@@ -26,6 +26,7 @@ def record(attempt: Attempt, doubts: Sequence[str]) -> model.Evidence:
         package.CONTRACT: encode(case.terms.contract),
         package.MANIFEST: encode({} if attempt.public else attempt.guard.manifest()),
         package.POLICY: encode(_policy_decisions(case)),
+        **(case.papers.files() if options.papers else {}),
         **{name: text.encode(errors="replace") for name, text in attempt.ledger.logs.items()},
     }
     trusted_inputs = _trusted_inputs(case.terms, attempt.verifiers)
@@ -82,6 +83,8 @@ def record(attempt: Attempt, doubts: Sequence[str]) -> model.Evidence:
             notes=(*notes_about(case), *(attempt.public.notes if attempt.public else ())),
         ),
     )
+    if options.papers:
+        evidence = case.papers.recorded_in(evidence)
     attempt.open_folder()
     package.write_package(attempt.folder, evidence, files | {package.PATCH: patch})
     return evidence

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from pytest_sdd.judge.case import Case
-from pytest_sdd.judge.remarks import doubts_about, notes_about
+from pytest_sdd.judge.remarks import doubts_about, notes_about, scope_advice
 from pytest_sdd.report.findings import describe_findings, headline
 from pytest_sdd.report.text import count
 from pytest_sdd.results import Finding
@@ -34,7 +34,7 @@ class Review(Struct, frozen=True, kw_only=True):
 
 def review(case: Case) -> Review:
     findings = () if case.approved else (*case.trusted_findings, *case.comparison.findings)
-    notes = [*doubts_about(case), *notes_about(case)]
+    notes = [*scope_advice(case), *doubts_about(case), *notes_about(case)]
     if case.options.approved and not case.approved:
         notes.append(f"The approval of {case.options.approved} does not match these test changes.")
     return Review(

@@ -1,0 +1,1 @@
+"""Who may decide what: signatures, and the documents that need them."""

@@ -1,0 +1,41 @@
+"""A contract as a flat mapping of fields, such as `task.budget` or `acceptance.compile`, to plain values."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from pytest_sdd.contract.loader import load_contract
+from pytest_sdd.contract.model import Contract
+
+CHECK_LISTS = ("acceptance", "post_commit_checks")
+_SPLIT = ("specification", "task")
+
+
+def fields_of(contract: Contract) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for section, value in msgspec.json.decode(msgspec.json.encode(contract)).items():
+        if section in CHECK_LISTS:
+            fields |= {f"{section}.{check['id']}": check for check in value}
+        elif section in _SPLIT:
+            fields |= {f"{section}.{key}": item for key, item in value.items()}
+        else:
+            fields[section] = value
+    return fields
+
+
+def contract_of(fields: Mapping[str, Any], name: str) -> Contract:
+    """Put fields together under all the rules of a contract's file. A field that is None is left out."""
+    sections: dict[str, Any] = {}
+    for field, value in fields.items():
+        section, _, key = field.partition(".")
+        if value is None:
+            continue
+        if section in CHECK_LISTS:
+            sections.setdefault(section, []).append(value)
+        elif section in _SPLIT:
+            sections.setdefault(section, {})[key] = value
+        else:
+            sections[field] = value
+    return load_contract(json.dumps(sections, ensure_ascii=False).encode(errors="replace"), name)
