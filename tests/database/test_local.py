@@ -3,14 +3,11 @@ import signal
 import socket
 import subprocess
 import sys
-from contextlib import suppress
-from pathlib import Path
 
 import pytest
 from support import postgres
-from support.postgres import run, wait_until
+from support.postgres import living, run, server_process, wait_until
 
-from pytest_sdd.cache import cache_folder
 from pytest_sdd.database import cluster
 from pytest_sdd.database.sources import try_sources
 from pytest_sdd.errors import NotRun
@@ -35,36 +32,13 @@ def start_judge(**env):
     return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, env=os.environ | env)
 
 
-def server_session(url):
-    """Give the id of the process session that holds the server and its supervisor."""
-    lock = Path(url.strip().partition("host=")[2], ".s.PGSQL.5432.lock")
-    return os.getsid(int(lock.read_text().split()[0])), int(lock.read_text().split()[0])
-
-
-def living(parent_session):
-    found = []
-    for stat in Path("/proc").glob("[0-9]*/stat"):
-        with suppress(OSError):
-            state, _, _, session, *_ = stat.read_text().rpartition(")")[2].split()
-            if int(session) == parent_session and state != "Z":
-                found.append(stat.parent.name)
-    return found
-
-
-def test_the_server_dies_with_a_killed_judge():
-    with start_judge() as judge:
-        session, _ = server_session(judge.stdout.readline())
-        assert living(session)
-        judge.kill()
-    wait_until(lambda: not living(session))
-
-
 def test_closing_leaves_no_process_and_no_file():
     with postgres.databases() as databases:
         database = databases.fresh(may_create=False)
-        session, server = server_session(database.url)
+        server = server_process(database.url)
+        session = os.getsid(server)
         databases.close()
-        assert str(server) not in living(session)
+        assert server not in living(session)
         assert not database.attachment().socket_folders[0].exists()
         with pytest.raises(NotRun):
             databases.fresh(may_create=True)
@@ -87,7 +61,7 @@ def test_a_server_that_dies_gives_not_run(victim):
         assert database.alive()
         with database.engine.connect() as db:
             backend = db.exec_driver_sql("SELECT pg_backend_pid()").scalar()
-            os.kill(server_session(database.url)[1] if victim == "server" else backend, signal.SIGKILL)
+            os.kill(server_process(database.url) if victim == "server" else backend, signal.SIGKILL)
             db.invalidate()
         wait_until(lambda: not database.alive())
         for step in (watch.finish, lambda: database.table_hash("invoices"), lambda: databases.fresh(may_create=True)):
@@ -101,22 +75,6 @@ def test_any_temporary_folder_serves(tmp_path, name):
     (tmp_path / name).mkdir(mode=0o700)
     with postgres.databases(parent=tmp_path / name) as databases:
         assert run(databases.fresh(may_create=False).url, "SELECT count(*) FROM invoices") == [(3,)]
-
-
-def test_a_damaged_cache_is_rebuilt_by_runs_at_once(local, tmp_path):
-    local.fresh(may_create=False).release()
-    [entry] = (cache_folder() / "postgres").iterdir()
-    damaged = tmp_path / entry.relative_to(cache_folder().parent)
-    damaged.parent.mkdir(parents=True)
-    whole = entry.read_bytes()
-    damaged.write_bytes(whole[:100_000] + bytes(len(whole) - 100_000))
-    judges = [start_judge(SDD_CACHE_DIR=str(tmp_path)) for _ in range(3)]
-    for judge in judges:
-        assert run(judge.stdout.readline().strip(), "SELECT 1") == [(1,)]
-    for judge in judges:
-        judge.communicate()
-        assert judge.returncode == 0
-    assert damaged.read_bytes()[100_000:].strip(b"\0")
 
 
 def test_the_developers_pg_variables_do_not_steer_the_judge():

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 from psycopg.conninfo import conninfo_to_dict
-from support.postgres import run
+from support.postgres import migrate, run
 
 
 def name_of(database):
@@ -49,7 +49,8 @@ def test_a_command_may_create_tables_and_databases_that_no_other_check_sees(eith
     verifier = either.fresh(may_create=False)
     for _ in range(2):
         database = either.fresh(may_create=True)
-        run(database.url, "CREATE TABLE mine (); ALTER TABLE invoices ADD more int; DROP TABLE invoices")
+        migrate(database, "CREATE TABLE migrated ()")
+        run(database.url, "CREATE TABLE mine (); ALTER TABLE invoices ADD more int; DROP TABLE invoices, migrated")
         with pytest.raises(psycopg.OperationalError, match="does not exist"):
             run(database.url, "SELECT", dbname="test_app")
         run(database.url, f"DROP DATABASE {name_of(database)}", "CREATE DATABASE test_app", dbname="postgres")

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import time
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 import psycopg
 
@@ -48,6 +49,22 @@ def migrate(database, *statements):
 def contents(url):
     """List the databases and roles of a server."""
     return run(url, "SELECT datname FROM pg_database UNION ALL SELECT rolname FROM pg_roles ORDER BY 1")
+
+
+def server_process(url):
+    """Give the id of the local server behind a candidate's URL."""
+    return int(Path(url.partition("host=")[2], ".s.PGSQL.5432.lock").read_text().split()[0])
+
+
+def living(*sessions):
+    """Give the processes of these process sessions."""
+    found = []
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            state, _, _, session, *_ = stat.read_text().rpartition(")")[2].split()
+            if int(session) in sessions and state != "Z":
+                found.append(int(stat.parent.name))
+    return found
 
 
 def wait_until(condition, seconds=30):

@@ -6,9 +6,10 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from glob import glob
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from pytest_sdd import cache
 from pytest_sdd.digest import digest_key
@@ -68,20 +69,23 @@ def hand_to_server_user(path: Path) -> None:
 def create_cluster(programs: Path, folder: Path) -> None:
     """Fill an empty folder that the server's user owns.
 
-    The cached copy goes through a pipe, so that this user never has to enter the cache.
+    The cached copy is handed over as an open file, so that this user never has to enter the cache.
     """
     built = (programs / "postgres").stat()
     key = digest_key(str(programs), built.st_size, built.st_mtime_ns, _INITDB_OPTIONS)
     if archive := cache.load("postgres", key):
-        _run("tar", "-xmf", "-", "-C", folder, feed=archive)
+        with tempfile.TemporaryFile(dir=folder) as file:
+            file.write(archive)
+            file.seek(0)
+            _run("tar", "-b", "512", "-xmf", "-", "-C", folder, stdin=file)
     else:
         _run(programs / "initdb", *_INITDB_OPTIONS, folder)
-        cache.store("postgres", key, _run("tar", "-cf", "-", "-C", folder, "."))
+        cache.store("postgres", key, _run("tar", "-b", "512", "-cf", "-", "-C", folder, "."))
 
 
-def _run(*command: str | Path, feed: bytes = b"") -> bytes:
+def _run(*command: str | Path, stdin: IO[bytes] | int = subprocess.DEVNULL) -> bytes:
     try:
-        done = subprocess.run(command, input=feed, capture_output=True, check=False, **as_server_user())
+        done = subprocess.run(command, stdin=stdin, capture_output=True, check=False, **as_server_user())
     except PermissionError as error:
         raise NotRun(
             f"{command[0]} may not be run by the server's user, which is `nobody` under root.",

@@ -4,6 +4,7 @@ import base64
 import hashlib
 import hmac
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -104,7 +105,7 @@ class LocalServer(Server):
                 return connect(own_server_parameters(str(self._sockets), 5432, Login(FIRST_ROLE)))
             time.sleep(0.003)
         log = (self._data / "log").read_text(errors="replace").splitlines()
-        said = next((line for line in log if "FATAL" in line or "PANIC" in line), " ".join(log[-1:]))
+        said = next((line for line in log if re.search("PANIC|FATAL(?!.*starting up)", line)), " ".join(log[-1:]))
         raise NotRun(f"PostgreSQL did not start: {said or 'it gave no reason'}.")
 
     def alive(self) -> bool:

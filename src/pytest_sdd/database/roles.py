@@ -34,7 +34,7 @@ def grant_data(session: Connection, role: str) -> None:
     session.execute("SET search_path = pg_catalog, pg_temp")
     if schemas := ", ".join(map(identifier, column(session, _SCHEMAS))):
         session.execute(
-            f"REVOKE CREATE ON SCHEMA {schemas} FROM PUBLIC;"
+            f"REVOKE CREATE ON SCHEMA {schemas} FROM PUBLIC; GRANT CREATE ON SCHEMA {schemas} TO CURRENT_USER;"
             f"GRANT USAGE ON SCHEMA {schemas} TO {role};"
             f"GRANT SELECT, INSERT, UPDATE, DELETE, TRUNCATE ON ALL TABLES IN SCHEMA {schemas} TO {role};"
             f"GRANT ALL ON ALL SEQUENCES IN SCHEMA {schemas} TO {role};"

@@ -37,11 +37,13 @@ def column(connection: Connection, query: str, *parameters: object) -> list[Any]
 @contextmanager
 def needed_to(purpose: str, next_step: str = "") -> Iterator[None]:
     """Turn a fault of the server or the disk into NotRun."""
-    import psycopg
-
     try:
         yield
-    except (psycopg.Error, OSError) as error:
+    except Exception as error:
+        import psycopg  # Not before, so that a server can be starting while the driver loads.
+
+        if not isinstance(error, psycopg.Error | OSError):
+            raise
         raise NotRun(f"Could not {purpose}: {first_line(error)}.", next_step) from error
 
 
