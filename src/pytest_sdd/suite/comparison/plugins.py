@@ -98,3 +98,18 @@ def imported_modules(text: str) -> list[str]:
         prefix = package if package.endswith(".") or not package else f"{package}."
         modules += [package] * bool(package) + [prefix + name for name in names]
     return modules
+
+
+def hooks_in(tree: Tree, path: str) -> list[str]:
+    """Give the code by which a source module acts on tests that do not ask for it."""
+    import ast
+
+    from pytest_sdd.suite.comparison.python.syntax import FUNCTIONS, parse, walk
+
+    try:
+        body = parse(tree.read(path))[1] if path in tree else []
+    except SyntaxError:
+        return read_text(tree, path).split("\n")
+    functions = (ast.unparse(node) for node in walk(body) if isinstance(node, (*FUNCTIONS, ast.Assign, ast.ImportFrom)))
+    acting = re.compile(r"(@.*\n)*(@.*(autouse|specname)|(async )?def pytest_)|pytest_\w+ =|from .* import .*\bpytest_")
+    return [line for text in functions if acting.match(text) for line in text.split("\n")]

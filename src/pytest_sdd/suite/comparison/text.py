@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from pytest_sdd.candidate.tree import Tree
 
+MAX_FILE_BYTES = 5_000_000
+"""A larger suite file is not parsed, so any change to it is a finding."""
+
 
 class Hunk(NamedTuple):
     line: int

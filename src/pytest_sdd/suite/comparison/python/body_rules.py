@@ -1,0 +1,222 @@
+"""Rules for the statements of a test, a fixture or a helper."""
+
+import ast
+import re
+from enum import Enum, auto
+
+from pytest_sdd.suite.comparison.python.effects import may_stop
+from pytest_sdd.suite.comparison.python.matching import Difference, Matcher
+from pytest_sdd.suite.comparison.python.names import is_local
+from pytest_sdd.suite.comparison.python.observers import Observers, reiterable
+from pytest_sdd.suite.comparison.python.spelling import is_plain
+from pytest_sdd.suite.comparison.python.syntax import (
+    Function,
+    bound_names,
+    is_literal,
+    keyword,
+    last_name,
+    run_on_import,
+    walk,
+)
+
+# Context managers that let a failure through. Inside any other, an added line could raise what is expected.
+_TRANSPARENT = re.compile(
+    r"open|patch|object|dict|context|subTest|isolated_filesystem|isolation|scope|Temporary\w+|\w+_context|closing"
+)
+_EXPECTS = re.compile(r"raises|warns|assertRaises\w*|assertWarns\w*")
+
+
+class Freedom(Enum):
+    """What may be added to a body."""
+
+    NONE = auto()
+    CHECKS = auto()
+    """Lines that only look."""
+    ANY_AT_THE_END = auto()
+
+
+class Bodies:
+    """Aligns two bodies. Every old statement must be there still, in order, unless a rule lets it go."""
+
+    def __init__(self, matcher: Matcher, observers: Observers, freedom: Freedom) -> None:
+        self._matcher = matcher
+        self._sides = matcher.sides
+        self._observers = observers
+        self._freedom = freedom
+        self._inserted: list[ast.stmt] = []
+        self.appended: list[ast.stmt] = []
+
+    def difference(self, old: Function, new: Function) -> Difference | None:
+        at_end = self._freedom is Freedom.ANY_AT_THE_END
+        if difference := self._block(old.body, new.body, may_add=self._freedom is not Freedom.NONE, at_end=at_end):
+            return difference
+        safe = (
+            frozenset(self._matcher.renamed.get(name, name) for name in reiterable(old.body))
+            if self._inserted
+            else frozenset()
+        )
+        for statement in self._inserted:
+            if not self.added_check(statement, safe):
+                return self._added(statement)
+        return next((self._added(each) for each in self.appended if not self.added_after_the_last_line(each)), None)
+
+    def added_check(self, statement: ast.stmt, safe: frozenset[str]) -> bool:
+        """A line that only looks, and binds only new names, can fail the test but cannot change what follows."""
+        if any(name in self._matcher.taken for name in bound_names([statement])):
+            return False
+        match statement:
+            case ast.Assert(test=test, msg=None) | ast.Expr(value=ast.Call() as test):
+                return self._observers.only_looks(test, safe)
+            case ast.Assign(targets=targets) if all(
+                is_local(n) or isinstance(n, ast.Tuple | ast.Store) for n in walk(targets)
+            ):
+                return self._observers.only_looks(statement, safe)
+            case ast.With(items=items, body=body) if all(
+                _EXPECTS.fullmatch(last_name(each.context_expr)) for each in items
+            ):
+                heads: list[ast.AST] = [each.context_expr for each in items]
+            case ast.If(test=test):
+                heads, body = [test], statement.body + statement.orelse
+            case ast.For(target=ast.Name() | ast.Tuple() as target, iter=source, body=body, orelse=[]):
+                heads = [ast.comprehension(target, source, [], 0)]
+            case _:
+                return False
+        return all(self._observers.only_looks(each, safe) for each in heads) and all(
+            self.added_check(each, safe) for each in body
+        )
+
+    def added_after_the_last_line(self, statement: ast.stmt) -> bool:
+        """The old assertions have all held by then. Only a skip, or a `yield` that makes a generator, could undo that."""
+        yields = any(isinstance(node, ast.Yield | ast.YieldFrom) for node in run_on_import(statement))
+        return not yields and not may_stop(self._sides.new, ast.walk(statement))
+
+    def removed_skip(self, statement: ast.stmt) -> bool:
+        """Without it, the test runs in more cases."""
+        match statement:
+            case ast.If(test=test, body=[inner], orelse=[]):
+                return not any(bound_names([test])) and self.removed_skip(inner)
+            case ast.Expr(value=ast.Call() as call):
+                name = self._sides.old.dotted(call)
+                return name in ("pytest.skip", "pytest.xfail", "pytest.importorskip") or last_name(call) == "skipTest"
+        return False
+
+    def stricter_assertion(self, old: ast.Assert, new: ast.Assert) -> bool:
+        """The new condition implies the old: `x` became `x is True`, `<=` became `<`, or an `or` lost a branch."""
+        same = self._matcher.attempt
+        match old.test, new.test:
+            case before, ast.Compare(left=after, ops=[ast.Is()], comparators=[ast.Constant(value=True)]) if same(
+                before, after
+            ):
+                return True
+            case ast.UnaryOp(op=ast.Not(), operand=before), ast.Compare(
+                left=after, ops=[ast.Is()], comparators=[ast.Constant(value=False | None)]
+            ):
+                return same(before, after)
+            case ast.BoolOp(op=ast.Or(), values=[first, *_]), after:
+                return same(first, after)
+            case ast.Compare(ops=[was], comparators=[right]) as before, ast.Compare(ops=[now]) as after:
+                singleton = isinstance(right, ast.Constant) and (right.value is None or isinstance(right.value, bool))
+                pairs = {
+                    (ast.LtE, ast.Lt),
+                    (ast.GtE, ast.Gt),
+                    (ast.LtE, ast.Eq),
+                    (ast.GtE, ast.Eq),
+                    (ast.Eq, ast.Is if singleton else None),
+                }
+                return (type(was), type(now)) in pairs and same([before.left, right], [after.left, *after.comparators])
+        return False
+
+    def stricter_context(self, old: ast.withitem, new: ast.withitem) -> bool:
+        """`match=` on `pytest.raises` only narrows what is accepted, and a new `as name` only gives access to it."""
+        before, after = old.context_expr, new.context_expr
+        if (
+            isinstance(after, ast.Call)
+            and self._sides.new.dotted(after) == "pytest.raises"
+            and not keyword(before, "match")
+        ):
+            kept = [
+                each for each in after.keywords if each.arg != "match" or not self._observers.only_looks(each.value)
+            ]
+            after = ast.Call(after.func, after.args, kept)
+        if not self._matcher.same(before, after):
+            return False
+        if old.optional_vars is None and new.optional_vars is not None:
+            return is_local(new.optional_vars) and self._matcher.pair(
+                ("as", last_name(new.optional_vars)), last_name(new.optional_vars)
+            )
+        if new.optional_vars is None and old.optional_vars is not None:
+            return is_local(old.optional_vars) and self._matcher.pair(last_name(old.optional_vars), ("as", id(old)))
+        return self._matcher.same(old.optional_vars, new.optional_vars)
+
+    def more_loop_rows(self, old: ast.For, new: ast.For) -> bool:
+        """Rows after the old ones run later, and no old line follows the loop."""
+        if not (isinstance(old.iter, ast.List | ast.Tuple) and isinstance(new.iter, ast.List | ast.Tuple)):
+            return False
+        kept, added = new.iter.elts[: len(old.iter.elts)], new.iter.elts[len(old.iter.elts) :]
+        return self._matcher.same(old.iter.elts, kept) and all(is_literal(each) or is_plain(each) for each in added)
+
+    def _block(self, old: list[ast.stmt], new: list[ast.stmt], *, may_add: bool, at_end: bool) -> Difference | None:
+        position = 0
+        for index, statement in enumerate(old):
+            last = at_end and index == len(old) - 1
+            for found in range(position, len(new) if may_add else min(position + 1, len(new))):
+                if self._attempt(statement, new[found], may_add=may_add, at_end=last):
+                    self._inserted += new[position:found]
+                    position = found + 1
+                    break
+            else:
+                if not (self._freedom is not Freedom.NONE and self.removed_skip(statement)):
+                    return self._explain(old[index:], new[position:], may_add=may_add)
+        if new[position:] and not may_add:
+            return self._added(new[position])
+        (self.appended if at_end else self._inserted).extend(new[position:])
+        return None
+
+    def _attempt(self, old: ast.stmt, new: ast.stmt, *, may_add: bool, at_end: bool) -> bool:
+        if self._matcher.attempt(old, new):
+            return True
+        marks = self._matcher.mark(), len(self._inserted), len(self.appended)
+        if may_add and self._grown(old, new, at_end=at_end) is None:
+            return True
+        del self._inserted[marks[1] :], self.appended[marks[2] :]
+        return self._matcher.forget(marks[0])
+
+    def _grown(self, old: ast.stmt, new: ast.stmt, *, at_end: bool) -> Difference | None:
+        same = self._matcher.same
+        match old, new:
+            case ast.Assert() as before, ast.Assert(msg=None) as after if self.stricter_assertion(before, after):
+                return None
+            case (ast.With(), ast.With()) | (ast.AsyncWith(), ast.AsyncWith()):
+                if len(old.items) == len(new.items) and all(map(self.stricter_context, old.items, new.items)):
+                    transparent = all(_TRANSPARENT.fullmatch(last_name(each.context_expr)) for each in old.items)
+                    return self._block(old.body, new.body, may_add=transparent, at_end=at_end and transparent)
+            case ast.For(orelse=[]), ast.For(orelse=[]) if same(old.target, new.target):
+                if self._matcher.attempt(old.iter, new.iter) or (at_end and self.more_loop_rows(old, new)):
+                    return self._block(old.body, new.body, may_add=True, at_end=False)
+            case ast.If(), ast.If() if same(old.test, new.test):
+                return self._block(old.body, new.body, may_add=True, at_end=at_end) or self._block(
+                    old.orelse, new.orelse, may_add=True, at_end=at_end
+                )
+        return Difference("assertion changed" if is_check(old) else "changed", old, new)
+
+    def _explain(self, old: list[ast.stmt], new: list[ast.stmt], *, may_add: bool) -> Difference:
+        """Say what became of the first of these old statements."""
+        if not new or any(Matcher(self._sides).same(later, new[0]) for later in old[1:]):
+            return Difference("assertion removed" if is_check(old[0]) else "line removed", old[0])
+        return self._grown(old[0], new[0], at_end=False) or Difference("changed", old[0], new[0])
+
+    def _added(self, statement: ast.stmt) -> Difference:
+        if may_stop(self._sides.new, ast.walk(statement)):
+            return Difference("skip added", None, statement)
+        if any(isinstance(node, ast.Return | ast.Break | ast.Continue) for node in run_on_import(statement)):
+            return Difference("early exit added", None, statement)
+        return Difference("line added that could change what is checked", None, statement)
+
+
+def is_check(statement: ast.AST) -> bool:
+    match statement:
+        case ast.With(items=items):
+            return any(_EXPECTS.fullmatch(last_name(each.context_expr)) for each in items)
+        case ast.Expr(value=call):
+            return last_name(call).startswith("assert")
+    return isinstance(statement, ast.Assert)

@@ -1,0 +1,268 @@
+"""What added code does that outlasts it, and so could reach the old tests."""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from pytest_sdd.suite.comparison.python.matching import Sides
+from pytest_sdd.suite.comparison.python.module import Statement
+from pytest_sdd.suite.comparison.python.names import Global, builtin_name, split_attributes
+from pytest_sdd.suite.comparison.python.normal import normal
+from pytest_sdd.suite.comparison.python.observers import MUTATORS
+from pytest_sdd.suite.comparison.python.suite import Suite
+from pytest_sdd.suite.comparison.python.syntax import FUNCTIONS, bound_names, imports_of, last_name, parameters, walk
+
+_STOPS = frozenset({"skip", "xfail", "importorskip", "skipTest", "SkipTest", "Skipped", "add_marker", "applymarker"})
+_EXITS = frozenset({"pytest.exit", "sys.exit", "os._exit", "builtins.exit", "builtins.quit"})
+_MARK = re.compile(r"pytest\.mark\.|unittest\.skip")
+_TAKES_OVER = re.compile(
+    r"pytest\.exit|os\.(_exit|putenv|unsetenv|exec\w+)|atexit\.register|gc\.get_(objects|referrers)"
+    r"|sys\.(settrace|setprofile|addaudithook)|threading\.set(trace|profile)"
+)
+_FINDS_SHARED = frozenset(
+    {"type", "globals", "__import__", "import_module", "importorskip", "getmodule", "_getframe", "currentframe"}
+)
+_PASSES_ON = frozenset({"getattr", "vars", "get", "values", "items", "list", "next", "iter", "cast", "reload"})
+_SHARED_ATTRIBUTES = frozenset({"__class__", "__globals__", "__func__", "__code__", "__defaults__", "f_globals"})
+_SESSION = frozenset({"session", "config", "module", "cls", "parent"})
+_CONTAINERS = frozenset({"dict", "list", "set", "defaultdict", "OrderedDict", "deque", "Counter"})
+
+
+def may_stop(suite: Suite, nodes: Iterable[ast.AST]) -> ast.AST | None:
+    """Find a skip, an expected failure or an exit, here or in the suite's functions that are named here."""
+    seen: set[Statement] = set()
+
+    def stops(node: ast.AST) -> bool:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            return any(dotted.rpartition(".")[2] in _STOPS for _, dotted in imports_of(node))
+        if (target := suite.resolve(node)) is None:
+            return isinstance(node, ast.Attribute) and node.attr in _STOPS
+        if target.module is None:
+            runner = target.name.startswith(("pytest.", "_pytest.", "unittest.")) and not _MARK.match(target.name)
+            return target.name in _EXITS or (runner and not _STOPS.isdisjoint(target.name.split(".")))
+        definitions = [each for each in target.statements if each not in seen and not each.is_class]
+        seen.update(definitions)
+        return any(map(stops, walk(map(normal, definitions))))
+
+    return next(filter(stops, nodes), None)
+
+
+class Effects:
+    """Looks for writes to what outlives one function, or one statement of a module."""
+
+    def __init__(
+        self, sides: Sides, scope: ast.AST, shared_locals: Iterable[str] = (), undoing: Sequence[ast.AST] = ()
+    ) -> None:
+        """`undoing` is code that runs afterwards, such as a tearDown or an old autouse fixture."""
+        self._sides = sides
+        self._suite = sides.new
+        self._nodes = list(ast.walk(scope))
+        self._scope = scope
+        self._undoing = undoing
+        self._shared = set(shared_locals)
+        self._names = {last_name(node) for node in (*self._nodes, *walk(undoing))}
+        while self._spread():
+            pass
+
+    def lasting(self, added: Iterable[ast.AST]) -> ast.AST | None:
+        for node in walk(added):
+            written = self.written(node)
+            if self._takes_over(node) or (
+                written is not None and self._is_shared(written) and not self._is_undone(written)
+            ):
+                return node
+        return None
+
+    def written(self, node: ast.AST) -> ast.AST | None:
+        """Give the object that this node changes."""
+        match node:
+            case Global(ctx=ast.Store() | ast.Del()) if isinstance(self._scope, FUNCTIONS):
+                return node
+            case ast.Attribute(ctx=ast.Store() | ast.Del()):
+                return node if node.attr in _SHARED_ATTRIBUTES - {"__class__"} else node.value
+            case ast.Subscript(value=owner, ctx=ast.Store() | ast.Del()):
+                return owner
+            case ast.AugAssign(target=ast.Name() as owner, value=ast.List() | ast.Dict() | ast.Set()):
+                return owner
+            case ast.Call(func=function, args=[owner, *_]) if self._writes_first_argument(function):
+                return owner
+            case ast.Call(func=ast.Attribute(value=owner, attr=method)) if method in MUTATORS and self._is_container(
+                owner
+            ):
+                return owner
+            case ast.Call(func=function, args=given, keywords=named) if self._changes_its_arguments(function):
+                return next(filter(self._is_shared, [*given, *(each.value for each in named)]), None)
+        return None
+
+    def _writes_first_argument(self, function: ast.expr) -> bool:
+        name = self._suite.dotted(function)
+        unbound = name.startswith(("builtins.", "operator.")) and (
+            last_name(function) in MUTATORS or name.endswith(("setitem", "delitem"))
+        )
+        return name in ("builtins.setattr", "builtins.delattr") or unbound
+
+    def _changes_its_arguments(self, function: ast.expr) -> bool:
+        target = self._suite.resolve(function)
+        if target and target.statement and target.statement.is_function and self._sides.is_new(target.statement):
+            definitions = [normal(target.statement)]
+        else:
+            definitions = [
+                each for each in self._nodes if isinstance(each, FUNCTIONS) and each.name == last_name(function)
+            ]
+        for definition in definitions:
+            names = {each.arg for each in parameters(definition.args)} - {"self", "monkeypatch"}
+            for node in walk(definition.body):
+                match node:
+                    case (
+                        ast.Attribute(value=owner, ctx=ast.Store() | ast.Del())
+                        | ast.Subscript(value=owner, ctx=ast.Store() | ast.Del())
+                        | ast.Call(func=ast.Name(id="setattr" | "delattr"), args=[owner, *_])
+                        | ast.Call(func=ast.Attribute(value=owner, attr="clear" | "pop" | "remove" | "update"))
+                    ) if last_name(split_attributes(owner)[0]) in names:
+                        return True
+        return False
+
+    def _is_container(self, owner: ast.AST) -> bool:
+        """Tell `settings.update(...)` from a function that happens to be called `update`, or a database session."""
+        target = self._suite.resolve(owner, into_source=True)
+        if target is None:
+            return True
+        if target.module is None:
+            return target.name.startswith(("sys.", "os.environ", "builtins.")) or "__dict__" in target.name
+        values = [getattr(each.node, "value", None) for each in target.statements]
+        built = any(not isinstance(each, ast.Call) or last_name(each) in _CONTAINERS for each in values if each)
+        return (
+            built
+            or any(each.startswith("_") for each in target.attributes)
+            or bool(values and self._suite.holds(target.module.path))
+        )
+
+    def _is_shared(self, node: ast.AST, depth: int = 0) -> bool:
+        match node:
+            case Global():
+                target = self._suite.resolve(node)
+                if target is None or not target.statements or not self._sides.is_new(target.statements[0]):
+                    return True
+                return depth < 5 and target.value is not None and self._is_shared(target.value, depth + 1)
+            case ast.Name(id=name):
+                return name in self._shared
+            case ast.Attribute(value=owner, attr=name):
+                of_request = name in _SESSION and last_name(split_attributes(owner)[0]) in ("request", "item")
+                private = last_name(owner) == "monkeypatch"
+                return name in _SHARED_ATTRIBUTES or of_request or private or self._is_shared(owner, depth)
+            case ast.Subscript(value=owner) | ast.Starred(value=owner) | ast.NamedExpr(value=owner):
+                literal = owner.elts if isinstance(owner, ast.List | ast.Tuple) else [owner]
+                copied = isinstance(getattr(node, "slice", None), ast.Slice)
+                return not copied and any(self._is_shared(each, depth) for each in literal)
+            case ast.IfExp() | ast.BoolOp():
+                return any(self._is_shared(each, depth) for each in ast.iter_child_nodes(node))
+            case ast.Call(func=function, args=given) if last_name(function) in _PASSES_ON - {"list"}:
+                owners = (
+                    [function.value]
+                    if isinstance(function, ast.Attribute) and not given[1:] and last_name(function) != "reload"
+                    else given[:1]
+                )
+                return any(self._is_container(each) and self._is_shared(each, depth) for each in owners) or (
+                    builtin_name(function) in ("getattr", "vars")
+                    and any(self._is_shared(each, depth) for each in given[:1])
+                )
+            case ast.Call(func=function, args=given):
+                return last_name(function) in _FINDS_SHARED and not (last_name(function) == "type" and given[1:])
+        return False
+
+    def _spread(self) -> bool:
+        """Mark the locals that are other names for something shared."""
+        before = len(self._shared)
+        for node in self._nodes:
+            match node:
+                case ast.Import() | ast.ImportFrom():
+                    self._shared.update(bound_names([node]))
+                case ast.Assign(targets=targets, value=value):
+                    for target in targets:
+                        unpacked = isinstance(target, ast.Tuple) and isinstance(value, ast.Tuple)
+                        if any(map(self._is_shared, value.elts if unpacked else [value])):  # type: ignore[attr-defined]
+                            self._shared.update(bound_names([target]))
+                case ast.NamedExpr(target=target, value=value) if self._is_shared(value):
+                    self._shared.add(target.id)
+                case ast.For(target=target, iter=source) | ast.comprehension(target=target, iter=source):
+                    listed = (
+                        source.args
+                        if isinstance(source, ast.Call) and builtin_name(source.func) == "list"
+                        else [source]
+                    )
+                    if any(self._is_shared(ast.Subscript(each, ast.Constant(0))) for each in listed):
+                        self._shared.update(bound_names([target]))
+        return len(self._shared) > before
+
+    def _takes_over(self, node: ast.AST) -> bool:
+        if isinstance(node, ast.Attribute) and node.attr in ("pluginmanager", "add_marker", "addinivalue_line"):
+            return self._is_shared(node.value)
+        if not isinstance(node, ast.Call):
+            return False
+        name = self._suite.dotted(node.func)
+        if name == "builtins.exec":
+            return len(node.args) == 1 or self._is_shared(node.args[-1])
+        if name == "os.chdir":
+            return sum(last_name(each) == "chdir" for each in (*self._nodes, *walk(self._undoing))) < 3
+        if name.endswith(".MonkeyPatch") and not isinstance(node.func, ast.Call):
+            return self._names.isdisjoint(("undo", "context"))
+        if last_name(node) in ("start", "__enter__") and isinstance(node.func, ast.Attribute):
+            return self._is_patcher(node.func.value) and self._names.isdisjoint(("stop", "stopall", "__exit__"))
+        return bool(_TAKES_OVER.fullmatch(name))
+
+    def _is_patcher(self, node: ast.AST) -> bool:
+        assigned = (
+            each.value
+            for each in self._nodes
+            if isinstance(each, ast.Assign) and last_name(each.targets[0]) == last_name(node)
+        )
+        return any(re.search(r"\b(patch|freeze_time)\b", self._suite.dotted(each)) for each in (node, *assigned))
+
+    def _is_undone(self, written: ast.AST) -> bool:
+        """Whether the last write puts back what was saved, or other code restores the object afterwards."""
+        path = ast.unparse(written)
+        if any(ast.unparse(each) == path for each in self._writes(walk(self._undoing))):
+            return True
+        saved: set[str] = set()
+        last: ast.AST | None = None
+        for statement in _in_order(self._scope):
+            if any(self._patches(each, path) for each in ast.walk(statement) if isinstance(each, ast.Call)):
+                return True
+            if any(ast.unparse(each) == path for each in self._writes(ast.walk(statement))):
+                last = statement
+            elif isinstance(statement, ast.Assign) and path in ast.unparse(statement.value) and last is None:
+                saved.update(last_name(each) for each in walk(statement.targets))
+        if last is None or not isinstance(self._scope, FUNCTIONS):
+            return False
+        used = {last_name(each) for each in ast.walk(getattr(last, "value", last)) if not isinstance(each, Global)} - {
+            "",
+            "self",
+        }
+        finals = [each for node in self._nodes if isinstance(node, ast.Try) for each in walk(node.finalbody)]
+        removes = isinstance(last, ast.Delete) or last_name(getattr(last, "value", last)) in (
+            "pop",
+            "remove",
+            "delattr",
+        )
+        return bool(saved & used) or (removes and last in finals)
+
+    def _writes(self, nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
+        return (written for node in nodes if (written := self.written(node)) is not None)
+
+    def _patches(self, call: ast.Call, path: str) -> bool:
+        """Whether this call has the whole object put back when the test ends."""
+        if last_name(call) in ("addCleanup", "addfinalizer"):
+            return path in ast.unparse(call)
+        if self._suite.dotted(call).endswith("patch.dict"):
+            return any(path in ast.unparse(each) for each in call.args[:1])
+        owner, _, name = path.rpartition(".")
+        return ast.unparse(call).startswith(f"monkeypatch.setattr({owner}, {name!r}")
+
+
+def _in_order(node: ast.AST) -> Iterator[ast.AST]:
+    """Give the simple statements and the `with` items, in the order of the text."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.stmt | ast.ExceptHandler) and hasattr(child, "body"):
+            yield from _in_order(child)
+        elif isinstance(child, ast.stmt | ast.withitem | ast.expr):
+            yield child

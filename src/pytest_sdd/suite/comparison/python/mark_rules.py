@@ -1,0 +1,160 @@
+"""Rules for the decorators of tests, test classes and fixtures."""
+
+import ast
+from typing import Any
+
+from pytest_sdd.suite.comparison.python.matching import Difference, Matcher
+from pytest_sdd.suite.comparison.python.rows import (
+    LOOSENING,
+    added_rows,
+    columns_of,
+    is_unpacked,
+    rows_of,
+    table_of,
+    without_reason,
+)
+from pytest_sdd.suite.comparison.python.selection import Selection
+from pytest_sdd.suite.comparison.python.syntax import is_literal, keyword, strings_in
+
+PARAMETRIZE = "pytest.mark.parametrize"
+_FIXTURE = ("pytest.fixture", "pytest.yield_fixture")
+
+
+class Marks:
+    """Aligns two lists of decorators."""
+
+    def __init__(self, matcher: Matcher, selection: Selection, path: str) -> None:
+        self._matcher = matcher
+        self._old, self._new = matcher.sides.old, matcher.sides.new
+        self._selection = selection
+        self._path = path
+        self.reshaped = False
+        self.added: list[ast.AST] = []
+        """New code that runs when the module is imported."""
+
+    def difference(self, old: list[ast.expr], new: list[ast.expr]) -> Difference | None:
+        unused = list(new)
+        for mark in old:
+            # pytest's marks commute. Any other decorator must keep its place.
+            ordered = [each for each in unused if not self._commutes(self._new.dotted(each))][:1]
+            candidates = unused if self._commutes(self._old.dotted(mark)) else ordered
+            if kept := next((each for each in candidates if self.same_mark(mark, each)), None):
+                self.reshaped |= self._old.dotted(mark) == PARAMETRIZE and kept is not unused[0]
+                unused.remove(kept)
+            elif not (self.removed_skip(mark) or self.label(mark, self._old.dotted(mark))):
+                successor = next((each for each in unused if self._is_successor(mark, each)), None)
+                if successor is None:
+                    return Difference("decorator removed", mark)
+                if difference := self._changed(mark, successor):
+                    return difference
+                unused.remove(successor)
+        for mark in unused:
+            name = self._new.dotted(mark)
+            if not (self.label(mark, name) or self.added_example(mark, name) or self.stricter_warnings(mark, name)):
+                kind = "xfail" if name.endswith(("xfail", "Failure")) else "skip" if name in LOOSENING else "decorator"
+                return Difference(f"{kind} added", None, mark)
+        return None
+
+    def same_mark(self, old: ast.expr, new: ast.expr) -> bool:
+        """A skip's reason may differ, and `@fixture()` is `@fixture`."""
+        if self._old.dotted(old) in _FIXTURE and self._new.dotted(new) in _FIXTURE:
+            old, new = _bare(old), _bare(new)
+        return self._matcher.attempt(without_reason(old), without_reason(new))
+
+    def removed_skip(self, mark: ast.expr) -> bool:
+        """Without a skip or an xfail, the test must pass in more cases."""
+        return self._old.dotted(mark) in LOOSENING
+
+    def label(self, mark: ast.expr, name: str) -> bool:
+        """A declared mark that nothing selects by or acts on changes no run."""
+        plain = name.startswith("pytest.mark.") and isinstance(mark, ast.Attribute)
+        return plain and self._selection.is_label(name.removeprefix("pytest.mark."), self._path)
+
+    def added_example(self, mark: ast.expr, name: str) -> bool:
+        """Hypothesis runs an explicit example as well as those that it generates."""
+        self.added.append(mark)
+        return name == "hypothesis.example"
+
+    def stricter_warnings(self, mark: ast.expr, name: str) -> bool:
+        """Turning warnings into errors can only fail a test."""
+        filters = strings_in(mark) if isinstance(mark, ast.Call) and all(map(is_literal, mark.args)) else [""]
+        return name == "pytest.mark.filterwarnings" and all(each.startswith("error") for each in filters)
+
+    def more_rows(self, old: ast.Call, new: ast.Call) -> Difference | None:
+        """Rows may be added, and ids may change: they only name the rows."""
+        before, after = columns_of(old) or [], columns_of(new) or []
+        renamed = before != after
+        if (
+            len(before) != len(after)
+            or (renamed and keyword(old, "indirect"))
+            or not all(map(self._matcher.pair, before, after))
+        ):
+            return Difference("parameters changed", old, new)
+        if not self._matcher.same(*(self._options(each, bool(before)) for each in (old, new))):
+            return Difference("decorator changed", old, new)
+        self.reshaped = True
+        self.added += [each.value for each in new.keywords if each.arg == "ids"]
+        if is_unpacked(old) == is_unpacked(new) and self._matcher.attempt(table_of(old), table_of(new)):
+            return None
+        old_rows = rows_of(self._old, table_of(old), unpacked=is_unpacked(old))
+        new_rows = rows_of(self._new, table_of(new), unpacked=is_unpacked(new))
+        if old_rows is None or new_rows is None:
+            return Difference("rows changed", table_of(old), table_of(new))
+        rows = added_rows(self._matcher.sides, old_rows, new_rows)
+        if isinstance(rows, Difference):
+            return rows
+        self.added += [row.node for row in rows]
+        return None
+
+    def _changed(self, old: ast.expr, new: ast.expr) -> Difference | None:
+        name = self._new.dotted(new)
+        if (
+            isinstance(old, ast.Call)
+            and isinstance(new, ast.Call)
+            and table_of(old)
+            and name in (PARAMETRIZE, *_FIXTURE)
+        ):
+            if self._selects_alike(old, new) and not isinstance(old.func, ast.Call):
+                return self.more_rows(old, new)
+        return Difference("decorator changed", old, new)
+
+    def _is_successor(self, old: ast.expr, new: ast.expr) -> bool:
+        if self._old.dotted(old) != self._new.dotted(new):
+            return False
+        if isinstance(old, ast.Call) and isinstance(new, ast.Call) and self._old.dotted(old) == PARAMETRIZE:
+            before, after = columns_of(old) or [], columns_of(new) or []
+            return len(before) == len(after) or not set(before).isdisjoint(after)
+        return True
+
+    def _selects_alike(self, old: ast.Call, new: ast.Call) -> bool:
+        """No old row may get an id by which it is deselected."""
+        words = self._selection.words(self._path)
+
+        def hits(call: ast.Call) -> set[str]:
+            ids = [each.value for each in ast.walk(call) if isinstance(each, ast.keyword) and each.arg in ("id", "ids")]
+            return {word for word in words for each in ids for text in strings_in(each) if word in text.lower()}
+
+        return hits(new) <= hits(old) and not any(
+            "[" in word for word in words if word not in hits(old) and "::" in word
+        )
+
+    @staticmethod
+    def _options(call: ast.Call, has_columns: bool) -> list[Any]:
+        told_apart = ("argvalues", "params", "ids", *(["argnames"] if has_columns else []))
+        return [
+            call.args[2:],
+            call.args[: not has_columns],
+            [each for each in call.keywords if each.arg not in told_apart],
+        ]
+
+    @staticmethod
+    def _commutes(name: str) -> bool:
+        return name.startswith("pytest.mark.") or name in LOOSENING or name == "hypothesis.example"
+
+
+def _bare(decorator: ast.expr) -> ast.expr:
+    if not isinstance(decorator, ast.Call):
+        return decorator
+    defaults = ("scope='function'", "autouse=False")
+    named = [each for each in decorator.keywords if not (is_literal(each.value) and ast.unparse(each) in defaults)]
+    return ast.Call(decorator.func, decorator.args, named) if decorator.args or named else decorator.func

@@ -1,0 +1,206 @@
+"""Whether added code only looks at things, so that the old code after it runs as it did."""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+
+from pytest_sdd.suite.comparison.python.module import Module, Statement
+from pytest_sdd.suite.comparison.python.names import builtin_name, is_local
+from pytest_sdd.suite.comparison.python.normal import normal
+from pytest_sdd.suite.comparison.python.suite import Suite
+from pytest_sdd.suite.comparison.python.syntax import COMPREHENSIONS, last_name, walk
+
+MAX_SOURCE_MODULES = 60
+"""How many modules are searched for a method's definitions. If a test reaches more, no method is known to be safe."""
+
+_PURE_FUNCTIONS = re.compile(
+    r"builtins\.(abs|bin|bool|bytes|callable|chr|complex|dir|divmod|float|format|getattr|hasattr|hash|hex|id|int"
+    r"|isinstance|issubclass|len|object|ord|pow|print|range|repr|round|slice|str|super|type|\w+(Error|Exception|Warning))"
+    r"|pytest\.(approx|raises|warns|fail)|(math|datetime|decimal|fractions|os\.path|textwrap|copy|inspect)\..*"
+    r"|re\.(compile|escape|findall|fullmatch|match|search|split|sub)|json\.(loads|dumps)|pathlib\.\w*Path|(unittest\.)?mock\.call"
+)
+_ITERATING = frozenset(
+    {
+        "all",
+        "any",
+        "dict",
+        "enumerate",
+        "frozenset",
+        "list",
+        "max",
+        "min",
+        "reversed",
+        "set",
+        "sorted",
+        "sum",
+        "tuple",
+        "zip",
+    }
+)
+_PURE_METHODS = re.compile(
+    r"(starts|ends)with|[lr]?(strip|split|find|index|partition)|splitlines|lower|upper|casefold|title|count|(en|de)code|format"
+    r"|group(s|dict)?|keys|values|items|copy|getvalue|exists|read_(text|bytes)|is_(file|dir)|issu(b|per)set|isdisjoint"
+    r"|is(alpha|alnum|digit|lower|upper|space)|isoformat|total_seconds|assert_(not_)?(called|awaited|any|has)\w*"
+)
+_MAPPING_METHODS = frozenset({"get", "replace", "join"})
+_TEST_CASE_CHECK = re.compile(
+    r"assert(Not)?(Equal|True|False|Is\w*|In|Almost\w+|Less\w*|Greater\w*|Regex|Raises\w*)|fail"
+)
+MUTATORS = frozenset(
+    {
+        "add",
+        "append",
+        "clear",
+        "discard",
+        "extend",
+        "insert",
+        "pop",
+        "popitem",
+        "remove",
+        "reverse",
+        "setdefault",
+        "sort",
+    }
+    | {"update", "__setitem__", "__delitem__", "__setattr__", "__delattr__", "__iadd__", "__ior__"}
+)
+
+
+class Observers:
+    """Judges code for one test module. A call is safe if it is known to be, or if its definition changes nothing."""
+
+    def __init__(self, suite: Suite, module: Module) -> None:
+        self._suite = suite
+        self._module = module
+        self._verdicts: dict[Statement, bool] = {}
+
+    def only_looks(self, node: ast.AST, reiterable: frozenset[str] = frozenset()) -> bool:
+        """`reiterable` names the locals that iterating does not use up."""
+        for each in ast.walk(node):
+            if isinstance(each, ast.NamedExpr | ast.Yield | ast.YieldFrom | ast.Await | ast.Lambda):
+                return False
+            if isinstance(each, ast.Call) and not self._is_safe(each):
+                return False
+            if any(is_local(source) and last_name(source) not in reiterable for source in _iterated(each)):
+                return False
+        return True
+
+    def _is_safe(self, call: ast.Call) -> bool:
+        # A function that is handed to another, as a sort key is, gets called.
+        if any(
+            each.arg in ("key", "default", "object_hook", "cls") and not builtin_name(each.value)
+            for each in call.keywords
+        ):
+            return False
+        name = self._suite.dotted(call.func) if not isinstance(call.func, ast.Call) else ""
+        if _PURE_FUNCTIONS.fullmatch(name) or builtin_name(call.func) in _ITERATING:
+            return not name.startswith("pytest.") or len(call.args) < 2 or name == "pytest.approx"
+        target = self._suite.resolve(call.func, into_source=True)
+        if target and target.statement and (target.statement.is_function or target.statement.is_class):
+            return self._changes_nothing(target.statement)
+        if not isinstance(call.func, ast.Attribute) or (target and not target.module):
+            return False
+        method = call.func.attr
+        if method in MUTATORS:
+            return False
+        known = _PURE_METHODS.fullmatch(method) or _TEST_CASE_CHECK.fullmatch(method)
+        if known and not (method.startswith("assertRaises") and len(call.args) > 1 + method.endswith("Regex")):
+            return True
+        definitions = self._methods(method)
+        if not definitions:
+            # `client.get(url)` is no look-up in a mapping.
+            return method in _MAPPING_METHODS and not re.search(r"client|session|queue|'/", ast.dump(call).lower())
+        return all(map(self._changes_nothing, definitions))
+
+    def _changes_nothing(self, definition: Statement) -> bool:
+        if definition not in self._verdicts:
+            self._verdicts[definition] = False  # Recursion proves nothing.
+            if definition.is_class:
+                builders = [each for each in definition.members.statements if re.search(r"init__|__new__", each.name)]
+                self._verdicts[definition] = all(map(self._changes_nothing, builders))
+            else:
+                self._verdicts[definition] = self._body_changes_nothing(normal(definition))
+        return self._verdicts[definition]
+
+    def _body_changes_nothing(self, function: ast.AST) -> bool:
+        if not isinstance(function, ast.FunctionDef):
+            return False
+        if not all(last_name(each) in ("staticmethod", "classmethod") for each in function.decorator_list):
+            return False
+        own = fresh_containers(function.body) | ({"self"} if function.name.endswith("init__") else set())
+        for node in walk(function.body):
+            match node:
+                case ast.Global() | ast.Nonlocal() | ast.Await() | ast.With() | ast.Import() | ast.ImportFrom():
+                    return False
+                case (
+                    ast.Attribute(value=owner, ctx=ast.Store() | ast.Del())
+                    | ast.Subscript(value=owner, ctx=ast.Store() | ast.Del())
+                ):
+                    if not (is_local(owner) and last_name(owner) in own):
+                        return False
+                case ast.Call(func=ast.Attribute(value=ast.Name(id=owner))) if owner in own - {"self"}:
+                    pass
+                case ast.Call() if not self._is_safe(node):
+                    return False
+        return True
+
+    def _methods(self, name: str) -> list[Statement]:
+        """Find every method of this name in the modules that the test can reach."""
+        paths = [self._module.path, *self._suite.conftests(self._module.path)]
+        for path in paths:
+            paths += sorted(self._suite.imports(path).difference(paths))
+            if len(paths) > MAX_SOURCE_MODULES:
+                return []
+        holders = (self._suite.module(path) for path in paths if f"def {name}".encode() in self._suite.tree.read(path))
+        classes = (each for module in holders for each in module.block.statements if each.is_class)
+        return [method for each in classes for method in each.members.bindings.get(name, ())]
+
+
+def fresh_containers(body: Iterable[ast.AST]) -> set[str]:
+    """Name the locals that only ever hold a list, dict, set or tuple that was built on the spot."""
+    built = (ast.List, ast.Dict, ast.Set, ast.Tuple, *COMPREHENSIONS[:3])
+    fresh = {
+        id(node.targets[0])
+        for node in walk(body)
+        if isinstance(node, ast.Assign)
+        and (
+            isinstance(node.value, built)
+            or last_name(node.value) in ("list", "sorted", "dict", "set", "split", "splitlines")
+        )
+    }
+    stores = [node for node in walk(body) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)]
+    return {node.id for node in stores} - {node.id for node in stores if id(node) not in fresh}
+
+
+def _iterated(node: ast.AST) -> Iterator[ast.AST]:
+    """Give what this node iterates over, which uses up an iterator."""
+    match node:
+        case ast.comprehension(iter=source) | ast.For(iter=source) | ast.Starred(value=source):
+            yield source
+        case ast.Assign(targets=[ast.Tuple() | ast.List()], value=source):
+            yield source
+        case ast.Call(args=given) if last_name(node) in _ITERATING or last_name(node) == "join":
+            yield from given
+        case ast.Compare(ops=operators, comparators=sides):
+            yield from (
+                side for each, side in zip(operators, sides, strict=True) if isinstance(each, ast.In | ast.NotIn)
+            )
+
+
+def reiterable(old: list[ast.stmt]) -> frozenset[str]:
+    """Name the locals that the old test shows to be no iterators: it builds, measures, indexes or compares them."""
+    names = fresh_containers(old)
+    searched: list[str] = []
+    for node in walk(old):
+        match node:
+            case ast.Subscript(value=ast.Name(id=name)) | ast.Call(func=ast.Name(id="len"), args=[ast.Name(id=name)]):
+                names.add(name)
+            case ast.Compare(left=ast.Name(id=name), ops=[ast.Eq()]):
+                names.add(name)
+            case ast.Compare(
+                left=ast.Constant(value=str()), ops=[ast.In() | ast.NotIn()], comparators=[ast.Name(id=name)]
+            ):
+                searched.append(name)
+    iterated = {
+        last_name(source) for node in walk(old) if not isinstance(node, ast.Compare) for source in _iterated(node)
+    }
+    return frozenset(names | (set(searched) - iterated))

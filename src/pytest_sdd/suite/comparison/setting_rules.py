@@ -1,0 +1,92 @@
+"""Rules for pytest's settings."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from pytest_sdd.results import Finding
+from pytest_sdd.suite.comparison.result import finding
+from pytest_sdd.suite.comparison.settings import Settings
+from pytest_sdd.suite.comparison.text import folder_of, is_subsequence
+
+_REPORTING_KEY = re.compile(
+    r"console_output_style|junit_\w+|log_cli|log_(cli|file)_(date_)?format|minversion|verbosity_\w+|truncation_\w+"
+    r"|tmp_path_retention_\w+|cache_dir"
+)
+_REPORTING_OPTION = re.compile(
+    r"-[vq]+|-r[a-zA-Z]+|-l|--(verbose|quiet|showlocals|no-header|full-trace)|--(tb|color|durations(-min)?|cov-report)=\S*"
+)
+_STRICT_KEY = re.compile(r"strict(_\w+)?|xfail_strict")
+_STRICT_OPTIONS = ("--strict", "--strict-markers", "--strict-config")
+
+Words = Sequence[str]
+
+
+def compare_settings(old: Settings, new: Settings) -> Iterator[Finding]:
+    path = new.path or old.path
+    if folder_of(old.path) != folder_of(new.path) and old.values:
+        yield finding("another settings file takes precedence", path, old=old.path, new=new.path)
+        return
+    keys = [
+        key for key in {**old.values, **new.values} if not _is_harmless(key, old.values.get(key), new.values.get(key))
+    ]
+    if keys:
+        before, after = (
+            "\n".join(f"{key} = {' '.join(each.values[key])}" for key in keys if key in each.values)
+            for each in (old, new)
+        )
+        cause = (
+            "pytest's settings changed"
+            if old.path in (new.path, "") or not new.path
+            else f"takes precedence over {old.path}"
+        )
+        yield finding(cause, path, subject=", ".join(keys), old=before, new=after)
+
+
+def _is_harmless(key: str, old: Words | None, new: Words | None) -> bool:
+    rules = (reporting_setting, marker_declared, stricter_setting, stricter_warnings, more_test_paths)
+    return old == new or any(rule(key, old or (), new or ()) for rule in rules)
+
+
+def reporting_setting(key: str, old: Words, new: Words) -> bool:
+    """It changes what is printed, and not what runs or passes."""
+    return bool(_REPORTING_KEY.fullmatch(key))
+
+
+def marker_declared(key: str, old: Words, new: Words) -> bool:
+    """A declaration gives a mark no meaning. Without one, the mark can at most be an error."""
+    return key == "markers"
+
+
+def stricter_setting(key: str, old: Words, new: Words) -> bool:
+    """Strictness only turns passes into failures, and options that only report may come and go."""
+    if key != "addopts":
+        return bool(_STRICT_KEY.fullmatch(key)) and tuple(new) == ("true",)
+    before, after = _deciding(old), _deciding(new)
+    return set(before) <= set(after) and [each for each in before if each not in _STRICT_OPTIONS] == [
+        each for each in after if each not in _STRICT_OPTIONS
+    ]
+
+
+def stricter_warnings(key: str, old: Words, new: Words) -> bool:
+    """An `error` filter more, or an `ignore` filter fewer, lets fewer warnings pass."""
+    if key != "filterwarnings":
+        return False
+    kept = [each for each in old if each in new or not each.startswith("ignore")]
+    return is_subsequence(kept, new) and [each for each in new if not each.startswith("error")] == [
+        each for each in kept if not each.startswith("error")
+    ]
+
+
+def more_test_paths(key: str, old: Words, new: Words) -> bool:
+    """The old folders are still collected, and first."""
+    return key == "testpaths" and bool(old) and tuple(new[: len(old)]) == tuple(old)
+
+
+def _deciding(options: Words) -> list[str]:
+    """Leave out the options that only report. One that follows another option may be its value, and stays."""
+    kept: list[str] = []
+    for before, option in zip(("", *options), options, strict=False):
+        is_value = bool(re.fullmatch(r"-[kmpWoc]|--(deselect|ignore(-glob)?|rootdir|override-ini)", before))
+        if is_value or not _REPORTING_OPTION.fullmatch(option):
+            kept.append(option)
+    return kept
