@@ -1,10 +1,13 @@
 """Holds a run against a manifest. Whatever falls short is a doubt, which the snapshot may yet excuse."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum, auto
+from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pytest_sdd.suite.observed import Observed
 from pytest_sdd.suite.sdd_witness.plan import function_of
@@ -28,6 +31,7 @@ class Kind(Enum):
     IDLE = auto()
     BYPASSED = auto()
     MASKED = auto()
+    SWALLOWED = auto()
     LIAR = auto()
     PATCHED = auto()
     DISTURBED = auto()
@@ -54,6 +58,11 @@ class Expected(Struct, frozen=True, kw_only=True):
     """The suite has changed, so its lines match no baseline and new rows may be skipped. A replay sees to the rest."""
 
 
+def split_place(place: str) -> tuple[str, int | None]:
+    path, _, line = place.rpartition(":")
+    return (path, int(line)) if re.fullmatch(r"[0-9]{1,9}", line) else (place, None)
+
+
 def by_function(tests: Iterable[str]) -> dict[str, list[str]]:
     rows: dict[str, list[str]] = {}
     for test in tests:
@@ -70,16 +79,22 @@ def find_doubts(observed: Observed, expected: Expected) -> list[Doubt]:
     for function, rows in by_function(expected.tests).items():
         renamed = expected.renames.get(function, function)
         present = collected.get(renamed, [])
+        # A function that asserts nothing in any of its rows has not merely taken another branch.
+        vacuous = all(result.idle for row in present for result in heard.results.get(row, ()))
+        examine = partial(_examine_row, heard, vacuous=vacuous, changed=expected.beside_replay)
         if not present:
             doubts += [_absence(heard, row, renamed) for row in rows]
         elif function in expected.loose:
-            doubts += _count_rows(heard, function, len(rows), present, expected)
+            spare = len(present) - len(rows)
+            found = [doubt for row in present for doubt in examine(row, function, 1)]
+            doubts += _tally(found, max(spare, 0) if expected.beside_replay else 0)
+            doubts += [Doubt(Kind.ROW_LOST, function, times=-spare)] if spare < 0 else []
         else:
             for row in rows:
                 name = renamed + row[len(function) :]
                 if name not in heard.tests:
                     doubts.append(Doubt(Kind.ROW_LOST, row))
-                elif found := list(_judge_row(heard, name, row, present, expected.tests[row], expected)):
+                elif found := list(examine(name, row, expected.tests[row])):
                     doubts += _tally(found)
     return doubts
 
@@ -91,27 +106,17 @@ def _absence(heard: Transcript, test: str, renamed: str) -> Doubt:
     return Doubt(Kind.SKIPPED if obstacle.skipped else Kind.FAILED, test, obstacle.origin, obstacle.message)
 
 
-def _count_rows(heard: Transcript, function: str, owed: int, present: list[str], expected: Expected) -> list[Doubt]:
-    spare = len(present) - owed
-    found = [doubt for row in present for doubt in _judge_row(heard, row, function, present, 1, expected)]
-    doubts = _tally(found, spare if expected.beside_replay and spare > 0 else 0)
-    return [*doubts, Doubt(Kind.ROW_LOST, function, times=-spare)] if spare < 0 else doubts
-
-
 def _tally(doubts: list[Doubt], free: int = 0) -> list[Doubt]:
     """Merge doubts of one kind. They are then excused only if the snapshot shares as many."""
     keys = [(doubt.kind, "" if doubt.kind in (Kind.SKIPPED, Kind.XFAILED) else doubt.place) for doubt in doubts]
     first = dict(zip(reversed(keys), reversed(doubts), strict=True))
-    return [
-        Doubt(first[key].kind, first[key].test, first[key].place, first[key].detail, times - free)
-        for key, times in Counter(keys).items()
-        if times > free
-    ]
+    return [replace(first[key], times=times - free) for key, times in Counter(keys).items() if times > free]
 
 
-def _judge_row(
-    heard: Transcript, name: str, test: str, siblings: list[str], owed: int, expected: Expected
+def _examine_row(
+    heard: Transcript, name: str, test: str, owed: int, *, vacuous: bool, changed: bool
 ) -> Iterator[Doubt]:
+    """`name` is the id under which `test` ran."""
     results = heard.results.get(name, ())
     if len(results) < owed:
         yield Doubt(Kind.UNREPORTED, test)
@@ -124,11 +129,11 @@ def _judge_row(
             yield Doubt(Kind.SKIPPED, test, result.origin, result.message)
         elif result.outcome in ("xfailed", "xpassed"):
             yield Doubt(Kind.XFAILED, test, result.origin, result.message)
-        elif result.raised or result.bypassed or result.missed or result.liars or result.skipped_subtests:
-            yield from _judge_pass(heard, result, test, siblings, expected.beside_replay)
+        elif result.irregular or result.missed:
+            yield from _examine_pass(result, test, vacuous=vacuous, changed=changed)
 
 
-def _judge_pass(heard: Transcript, result: Result, test: str, siblings: list[str], changed: bool) -> Iterator[Doubt]:
+def _examine_pass(result: Result, test: str, *, vacuous: bool, changed: bool) -> Iterator[Doubt]:
     if result.skipped_subtests:
         yield Doubt(Kind.SUBTEST_SKIPPED, test, result.origin, str(result.skipped_subtests))
     elif result.raised:
@@ -140,7 +145,6 @@ def _judge_pass(heard: Transcript, result: Result, test: str, siblings: list[str
             yield Doubt(Kind.IDLE, test)
         return
     yield from (Doubt(Kind.LIAR, test, place, name) for name, place in result.liars.items())
-    # A function that asserts nothing in any of its rows has not merely taken another branch.
-    vacuous = result.idle and all(each.idle for row in siblings for each in heard.results.get(row, ()))
+    yield from (Doubt(Kind.SWALLOWED, test, site) for site in result.swallowed)
     for site, optional in result.missed.items():
         yield Doubt(Kind.AVOIDED if optional and not vacuous else Kind.UNREACHED, test, site)

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from pytest_sdd.suite.doubts import Doubt, Kind, by_function
+from pytest_sdd.suite.doubts import Doubt, Kind, by_function, split_place
 from pytest_sdd.suite.observed import Observed
 from pytest_sdd.suite.stream import Result
 
@@ -27,8 +27,8 @@ class Baseline:
     def excuses(self, doubt: Doubt) -> bool:
         heard = self._heard
         if doubt.kind is Kind.PATCHED:
-            file = doubt.place.rpartition(":")[0]
-            return any((each.name, each.origin.rpartition(":")[0]) == (doubt.detail, file) for each in heard.patched)
+            file = split_place(doubt.place)[0]
+            return any(each.name == doubt.detail and split_place(each.origin)[0] == file for each in heard.patched)
         if doubt.kind is Kind.DISTURBED:
             return doubt.place in self._disturbed
         if doubt.kind is Kind.LIAR:
@@ -59,11 +59,13 @@ def _shares(result: Result, doubt: Doubt) -> bool:
             return passed and doubt.place not in result.held
         case Kind.AVOIDED:
             # Nothing says that a test must take a branch, unless it took it before.
-            return doubt.place not in (result.held if passed else result.tried)
+            return doubt.place not in result.held and (passed or doubt.place not in result.broken)
         case Kind.IDLE:
             return result.idle or not result.held or not passed
         case Kind.BYPASSED:
             return result.bypassed
+        case Kind.SWALLOWED:
+            return doubt.place in result.swallowed
         case Kind.MASKED:
             return passed and result.raised
     return False

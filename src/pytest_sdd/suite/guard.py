@@ -29,6 +29,7 @@ __all__ = ["CommandOutcome", "GuardReport", "Runner", "SuiteGuard"]
 
 # Stands for edits that the comparison let pass but the replay did not, so that they too have a digest.
 _REPLAY_FAILED = Finding(origin="replay", cause="", path="", fingerprint="the replay failed")
+_PASS_ON = "Let PYTEST_PLUGINS, PYTHONPATH and SDD_* reach it, as with `pass_env` in tox."
 
 
 class GuardReport(Struct, frozen=True, kw_only=True):
@@ -133,13 +134,12 @@ class SuiteGuard:
                 if hearing.starts_pytest or hearing.reference.manifest().heard.fault:
                     started = True
                     summary.add(check, hearing.judge_own(), hearing.judge_replay(), hearing.own(0))
+                elif hearing.own(0).unheard:
+                    raise NotRun(f"{check.id} ran pytest without the witness.", _PASS_ON)
             except NotRun as error:
                 summary.obstacle = summary.obstacle or error
         if not started and not summary.obstacle:
-            summary.obstacle = NotRun(
-                "No command starts pytest, so there is no suite to guard.",
-                "Add one. If it goes through tox or the like, pass on PYTEST_PLUGINS, PYTHONPATH and SDD_*.",
-            )
+            summary.obstacle = NotRun("No command starts pytest, so there is no suite to guard.", "Add one that does.")
         return summary
 
     def _digest(self, extra: Sequence[Finding]) -> str | None:
@@ -191,6 +191,7 @@ class SuiteGuard:
         replays = bool(self._comparison().replay) and not approved
         return Hearing(
             runs=self._runs,
+            snapshot=self._reference(check, self._snapshot),
             reference=self._reference(check, self._approved_tree() if approved else self._snapshot),
             comparison=self._comparison(),
             candidate=self._candidate,

@@ -3,21 +3,24 @@
 from collections.abc import Callable, Mapping
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pytest_sdd.candidate.tree import Tree
 from pytest_sdd.errors import NotRun
 from pytest_sdd.suite.comparison import Comparison
-from pytest_sdd.suite.doubts import Doubt, Expected, Kind, find_doubts
+from pytest_sdd.suite.doubts import Doubt, Expected, Kind, by_function, find_doubts, split_place
 from pytest_sdd.suite.expectation import Expectation
+from pytest_sdd.suite.lineage import Lineage
 from pytest_sdd.suite.observed import Observed
 from pytest_sdd.suite.outcome import not_started
 from pytest_sdd.suite.reference import Reference
 from pytest_sdd.suite.runs import Runs
 from pytest_sdd.suite.sdd_witness.plan import file_of, function_of, in_shard
-from pytest_sdd.suite.stream import is_part_of
 
 ABSENCES = frozenset({Kind.MISSING, Kind.ROW_LOST, Kind.UNREPORTED})
 TAMPERING = frozenset({Kind.PATCHED, Kind.DISTURBED, Kind.CUT_SHORT})
+_SKIPS = frozenset({Kind.SKIPPED, Kind.XFAILED, Kind.SUBTEST_SKIPPED})
+_HABITS = frozenset({Kind.UNREACHED, Kind.SWALLOWED, Kind.LIAR, Kind.PATCHED, Kind.DISTURBED, Kind.BYPASSED})
 
 Attempts = Callable[[int], Observed]
 """Gives the first run of a tree for 0, and its one repeat for 1."""
@@ -35,7 +38,9 @@ class Ruling(Struct, frozen=True, kw_only=True):
 
 class Hearing(Struct, frozen=True, kw_only=True):
     runs: Runs
+    snapshot: Reference
     reference: Reference
+    """The snapshot, with the approved suite if there is one."""
     comparison: Comparison
     candidate: Tree
     shard: tuple[int, int] | None
@@ -102,18 +107,19 @@ class Hearing(Struct, frozen=True, kw_only=True):
         own = self.own(0)
         if not own.succeeded:
             ended = (Kind.CUT_SHORT, Kind.UNREPORTED) if own.heard.fault else ()
-            doubts = [each for each in doubts if each.kind not in ended and not self._fails_openly(each, own)]
+            rows = by_function(own.heard.tests)
+            doubts = [each for each in doubts if each.kind not in ended and not self._fails_openly(each, rows)]
         return self._excuse(doubts, observed, [])
 
-    def _fails_openly(self, doubt: Doubt, own: Observed) -> bool:
+    def _fails_openly(self, doubt: Doubt, collected: Mapping[str, list[str]]) -> bool:
         """Say whether the candidate's failed run shows this failure of the replay, or stopped before it could."""
         if doubt.kind is not Kind.FAILED:
             return False
-        function = function_of(doubt.test)
-        loose = function in self.comparison.reshaped
-        name = self._renamed(function) + ("" if loose else doubt.test[len(function) :])
-        rows = [test for test in own.heard.tests if is_part_of(test, name)] if name not in own.heard.tests else [name]
-        results = [own.heard.results.get(row, ()) for row in rows]
+        heard, function = self.own(0).heard, function_of(doubt.test)
+        name = self._renamed(function) + doubt.test[len(function) :]
+        exact = name in heard.tests and function not in self.comparison.reshaped
+        rows = [name] if exact else collected.get(self._renamed(function), [])
+        results = [heard.results.get(row, ()) for row in rows]
         return not rows or any(not row or any(each.outcome == "failed" for each in row) for row in results)
 
     def _renamed(self, function: str) -> str:
@@ -127,7 +133,7 @@ class Hearing(Struct, frozen=True, kw_only=True):
         if own and self.replay:
             # A new test may put a mock in pytest's place. The replay shows what the source alone does.
             files = self.candidate.entries
-            doubts = [each for each in doubts if each.kind is not Kind.PATCHED or each.place.split(":")[0] in files]
+            doubts = [each for each in doubts if each.kind is not Kind.PATCHED or split_place(each.place)[0] in files]
         return doubts
 
     def _expected(self, observed: Observed, *, own: bool) -> Expected:
@@ -161,9 +167,32 @@ class Hearing(Struct, frozen=True, kw_only=True):
 
     def _excuse(self, doubts: list[Doubt], observed: Observed, unseen: list[Doubt]) -> Ruling:
         expectation = self._expectation(observed)
-        standing = self.reference.unexcused([doubt for doubt in doubts if not expectation.is_declared(doubt)])
+        open_doubts = [doubt for doubt in doubts if not expectation.is_declared(doubt)]
+        if self.reference is self.snapshot:
+            standing = self.reference.unexcused(open_doubts)
+        else:
+            standing = self._unexcused_after_approval(open_doubts, observed, expectation)
         remaining = set(standing)
         return Ruling(standing=standing, excused=[doubt for doubt in doubts if doubt not in remaining], unseen=unseen)
+
+    def _unexcused_after_approval(self, doubts: list[Doubt], run: Observed, expectation: Expectation) -> list[Doubt]:
+        lineage = Lineage(self.snapshot.tree, self.reference.tree, self.snapshot.manifest().heard, self.comparison)
+
+        def softened(doubt: Doubt) -> Doubt:
+            """Nobody knows yet whether a new assertion is meant to be reached, if others of its test were."""
+            idle = any(result.idle for result in run.heard.results.get(doubt.test, ()))
+            new = doubt.kind is Kind.UNREACHED and not idle and lineage.earlier(doubt) is None
+            return replace(doubt, kind=Kind.AVOIDED) if new else doubt
+
+        standing = self.reference.unexcused(list(map(softened, doubts)))
+        earlier = {
+            doubt: before
+            for doubt in standing
+            if doubt.kind in _HABITS or (doubt.kind in _SKIPS and expectation.is_late(doubt.test))
+            if (before := lineage.earlier(doubt))
+        }
+        unshared = set(self.snapshot.unexcused(list(earlier.values())))
+        return [doubt for doubt in standing if doubt not in earlier or earlier[doubt] in unshared]
 
 
 def _message(observed: Observed, test: str) -> str:

@@ -1,37 +1,24 @@
 """One run of a command, with the witness in every pytest that it starts."""
 
-import json
 import marshal
 from collections.abc import Callable, Collection
-from functools import cache
-from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 
 from pytest_sdd.candidate.launch import Attachment, Exit
 from pytest_sdd.errors import NotRun
 from pytest_sdd.files import remove_tree
 from pytest_sdd.scratch import Scratch
-from pytest_sdd.suite import sdd_witness
+from pytest_sdd.suite.kit import furnish, with_shims
 from pytest_sdd.suite.listener import Listener
 from pytest_sdd.suite.observed import Observed
 from pytest_sdd.suite.outcome import CommandOutcome, command_outcome
-from pytest_sdd.suite.sdd_witness.plan import CODE_FILE, PLAN_FILE, PLAN_VARIABLE, PLUGIN, SOCKET_FILE
+from pytest_sdd.suite.sdd_witness.plan import PLAN_VARIABLE, PLUGIN, SOCKET_FILE
 from pytest_sdd.suite.stream import Transcript, read_streams
 
 __all__ = ["CommandOutcome", "Observed", "command_outcome", "observe", "with_shims"]
 
 NO_CODE = marshal.dumps({})
-
-_SHIMMED = ("pytest", "python", "python3", "coverage")
-_SHIM = """#!/bin/sh
-folder=${0%/bin/*}
-case ":$PYTHONPATH:" in *":$folder:"*) ;; *) export PYTHONPATH="${PYTHONPATH:+$PYTHONPATH:}$folder" ;; esac
-program=$(PATH="${PATH%%"$folder/bin:"*}${PATH#*"$folder/bin:"}" command -v "${0##*/}") && exec "$program" "$@"
-echo "${0##*/}: not found" >&2
-exit 127
-"""
 
 
 class Plan(Struct, frozen=True, kw_only=True):
@@ -47,7 +34,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     persevere: bool = False
     """Go on past failures, and exit with status 0 so that the command goes on too."""
     trace: bool = False
-    """Send the assertions that each test tried and that held."""
+    """Send, for each test, the assertions that held and those that broke."""
     parameters: bool = False
     """Send each test's parameters."""
 
@@ -62,7 +49,7 @@ def witness(run: Callable[[Attachment], Exit], scratch: Scratch, plan: Plan, cod
     try:
         folder = scratch.folder("s")
         try:
-            _furnish(folder, plan, code)
+            furnish(folder, plan, code)
             attachment = Attachment(
                 env={"PYTEST_PLUGINS": PLUGIN, PLAN_VARIABLE: str(folder)},
                 import_folders=(folder,),
@@ -80,27 +67,3 @@ def witness(run: Callable[[Attachment], Exit], scratch: Scratch, plan: Plan, cod
     else:
         heard = read_streams(listener.streams)
     return Observed(exit=done, heard=heard, shard=plan.shard, only=plan.only)
-
-
-def with_shims(command: str) -> str:
-    """Let a command that sets PYTHONPATH still find the witness. It is for when `Observed.lost_witness` says so."""
-    return f'PATH="${PLAN_VARIABLE}/bin:$PATH"\n{command}'
-
-
-@cache
-def witness_files() -> dict[str, bytes]:
-    return {path.name: path.read_bytes() for path in sorted(Path(sdd_witness.__file__).parent.glob("*.py"))}
-
-
-def _furnish(folder: Path, plan: Plan, code: bytes) -> None:
-    # A copy, since the judge's own files may be hidden in the sandbox or, in this project, be the candidate's.
-    package, shims = folder / PLUGIN.partition(".")[0], folder / "bin"
-    package.mkdir()
-    for name, content in witness_files().items():
-        (package / name).write_bytes(content)
-    shims.mkdir()
-    for name in _SHIMMED:
-        (shims / name).touch(0o755)
-        (shims / name).write_text(_SHIM)
-    (folder / PLAN_FILE).write_text(json.dumps(msgspec.to_builtins(plan)))
-    (folder / CODE_FILE).write_bytes(code)

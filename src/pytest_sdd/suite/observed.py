@@ -1,9 +1,13 @@
 """What is known of one witnessed run."""
 
+import re
+
 from msgspec import Struct
 
 from pytest_sdd.candidate.launch import Exit
 from pytest_sdd.suite.stream import Transcript
+
+_SUMMARY = re.compile(r" (passed|failed|skipped|deselected)\b.{0,200} in [0-9]+\.[0-9][0-9]s")
 
 
 class Observed(Struct, frozen=True, kw_only=True):
@@ -28,6 +32,11 @@ class Observed(Struct, frozen=True, kw_only=True):
         return "No module named 'sdd_witness'" in self.exit.output
 
     @property
+    def unheard(self) -> bool:
+        """Whether the output holds pytest's summary, though no witness spoke."""
+        return not self.heard.sessions and _SUMMARY.search(self.exit.output) is not None
+
+    @property
     def all_passed(self) -> bool:
         """Whether tests ran, each passed without dodging all its assertions, and nothing was tampered with."""
         heard = self.heard
@@ -38,9 +47,7 @@ class Observed(Struct, frozen=True, kw_only=True):
             bool(heard.tests)
             and reported
             and all(
-                result.outcome == "passed"
-                and not (result.raised or result.bypassed or result.liars or result.skipped_subtests)
-                and (not result.idle or all(result.missed.values()))
+                result.outcome == "passed" and not result.irregular and (not result.idle or all(result.missed.values()))
                 for results in heard.results.values()
                 for result in results
             )

@@ -12,7 +12,7 @@ from pytest_sdd.candidate.launch import Exit
 from pytest_sdd.candidate.tree import Tree
 from pytest_sdd.contract.model import Check
 from pytest_sdd.errors import NotRun
-from pytest_sdd.suite.doubts import Doubt, by_function
+from pytest_sdd.suite.doubts import Doubt, Kind, by_function
 from pytest_sdd.suite.excuses import INEXCUSABLE, Baseline
 from pytest_sdd.suite.observe import NO_CODE, Plan
 from pytest_sdd.suite.observed import Observed
@@ -85,7 +85,9 @@ class Reference:
 
     def unexcused(self, doubts: list[Doubt]) -> list[Doubt]:
         """Give the doubts that the snapshot does not share."""
+        survey = Baseline(Observed(exit=Exit(returncode=0), heard=self.manifest().heard))
         open_doubts = [doubt for doubt in doubts if doubt.kind not in INEXCUSABLE]
+        open_doubts = [doubt for doubt in open_doubts if not (doubt.kind is Kind.PATCHED and survey.excuses(doubt))]
         baselines = self._baselines({function_of(doubt.test) for doubt in open_doubts if doubt.test})
         while open_doubts and (baseline := next(baselines, None)):
             open_doubts = [doubt for doubt in open_doubts if not baseline.excuses(doubt)]
@@ -98,7 +100,7 @@ class Reference:
         A test may act otherwise alone than among the rest, and a stored run may have been unlucky. So the last
         word is always that of a whole run made now.
         """
-        few = replace(self._whole, only=tuple(sorted(functions)))
+        few = replace(self._whole, shard=None, only=tuple(sorted(functions)))
         for plan in (few, self._whole):
             if stored := cache.load("baselines", self._key(plan)):
                 yield Baseline(msgspec.msgpack.decode(stored, type=Observed))

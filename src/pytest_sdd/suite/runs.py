@@ -12,7 +12,8 @@ from pytest_sdd.digest import digest_key
 from pytest_sdd.errors import CandidateFailed
 from pytest_sdd.scratch import Scratch
 from pytest_sdd.suite.comparison import suite_files
-from pytest_sdd.suite.observe import NO_CODE, Plan, with_shims, witness, witness_files
+from pytest_sdd.suite.kit import with_shims, witness_files
+from pytest_sdd.suite.observe import NO_CODE, Plan, witness
 from pytest_sdd.suite.observed import Observed
 from pytest_sdd.suite.once import Once
 from pytest_sdd.suite.spec import SuiteSpec

@@ -53,9 +53,16 @@ class Result(Record, frozen=True):
     """The function that the suite defines under its name was never entered."""
     liars: dict[str, str] = {}
     """Classes of the source that claimed to equal anything, each with its `path:line`."""
-    tried: frozenset[str] = frozenset()
+    swallowed: tuple[str, ...] = ()
+    """Sites that failed, where source caught the failure."""
+    broken: frozenset[str] = frozenset()
     held: frozenset[str] = frozenset()
     """These two are sent only when the plan asks for a trace."""
+
+    @property
+    def irregular(self) -> bool:
+        """Whether it did anything that an honest pass seldom does, other than miss an assertion."""
+        return bool(self.raised or self.bypassed or self.liars or self.skipped_subtests or self.swallowed)
 
 
 class Patched(Record, frozen=True):

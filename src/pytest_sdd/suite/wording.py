@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pytest_sdd.candidate.tree import Tree
 from pytest_sdd.digest import digest_key
 from pytest_sdd.results import Finding
-from pytest_sdd.suite.doubts import Doubt, Kind
+from pytest_sdd.suite.doubts import Doubt, Kind, split_place
 from pytest_sdd.suite.sdd_witness.plan import file_of, function_of
 
 MAX_NOTES = 20
@@ -22,6 +22,7 @@ _WORDS = {
     Kind.XFAILED: ("test marked as an expected failure", "The snapshot does not mark it so. " + _LET_IT_RUN),
     Kind.SUBTEST_SKIPPED: ("subtests skipped", "The snapshot skips fewer. " + _LET_IT_RUN),
     Kind.UNREACHED: ("assertion not reached", _REACH),
+    Kind.SWALLOWED: ("failed assertion swallowed", "The source caught its AssertionError. Let that through."),
     Kind.IDLE: ("no assertion reached", _LET_IT_RUN),
     Kind.BYPASSED: ("test reported but never called", _LET_IT_RUN),
     Kind.MASKED: ("exception reported as a pass", "Remove what changes pytest's reports, and fix the failure."),
@@ -31,6 +32,7 @@ _WORDS = {
     Kind.CUT_SHORT: ("run cut short", "Remove whatever ends the process or disturbs the witness."),
 }
 _OLD_TEST_FAILS = ("the old test fails on this change", "Fix the source, or ask a maintainer to approve the new tests.")
+_EXPLAINING = (Kind.MASKED, Kind.BYPASSED, Kind.SUBTEST_SKIPPED, Kind.SWALLOWED)
 _SHARED = {Kind.SKIPPED: "skipped", Kind.XFAILED: "expected to fail", Kind.SUBTEST_SKIPPED: "subtests skipped"}
 
 
@@ -45,7 +47,7 @@ def findings_of(doubts: Sequence[Doubt], tree: Tree, check: str, *, replayed: bo
 def _without_consequences(doubts: Sequence[Doubt]) -> Iterable[Doubt]:
     """Blame a test's absence on the early end, and its assertions on a patch or on the first that it missed."""
     kinds = {doubt.kind for doubt in doubts}
-    explained = {doubt.test for doubt in doubts if doubt.kind in (Kind.MASKED, Kind.BYPASSED, Kind.SUBTEST_SKIPPED)}
+    explained = {doubt.test for doubt in doubts if doubt.kind in _EXPLAINING}
     causes = [doubt for doubt in doubts if doubt.kind is Kind.CUT_SHORT]
     patches = [doubt for doubt in doubts if doubt.kind is Kind.PATCHED]
     for doubt in doubts:
@@ -73,9 +75,7 @@ def _cause_of(doubt: Doubt) -> tuple[Kind, str, str]:
 
 def _finding(kind: Kind, place: str, group: list[Doubt], tree: Tree, check: str, replayed: bool) -> Finding:
     tests = tuple(dict.fromkeys(doubt.test for doubt in group if doubt.test))
-    path, _, digits = place.rpartition(":")
-    line = int(digits) if path and digits.isdecimal() and len(digits) < 10 else None
-    path = path if line else place or (file_of(tests[0]) if tests else check)
+    path, line = split_place(place or (file_of(tests[0]) if tests else check))
     cause, next_step = _OLD_TEST_FAILS if replayed and kind is Kind.FAILED else _WORDS[kind]
     functions = {function_of(test).partition("::")[2] for test in tests}
     named = kind in (Kind.PATCHED, Kind.LIAR)
@@ -108,7 +108,7 @@ def shared_notes(excused: Iterable[Doubt]) -> list[str]:
     groups: dict[str, list[str]] = {}
     for doubt in excused:
         if doubt.kind in _SHARED:
-            reason = doubt.detail.removeprefix("Skipped: ") if doubt.kind is not Kind.SUBTEST_SKIPPED else ""
+            reason = doubt.detail if doubt.kind is not Kind.SUBTEST_SKIPPED else ""
             groups.setdefault(": ".join(filter(None, (_SHARED[doubt.kind], reason))), []).append(doubt.test)
         elif doubt.kind is Kind.UNREACHED:
             groups.setdefault(f"the assertion at {doubt.place}", []).append(doubt.test)

@@ -62,7 +62,7 @@ def message_of(report: Any) -> str:
     if hasattr(report, "wasxfail"):
         text = report.wasxfail
     elif isinstance(cause, tuple):
-        text = cause[2]
+        text = cause[2].replace("Skipped: ", "", 1)
     else:
         text = getattr(getattr(cause, "reprcrash", None), "message", None) or str(cause).strip().rpartition("\n")[2]
     return printable(str(text).partition("\n")[0][:MAX_MESSAGE_CHARACTERS])

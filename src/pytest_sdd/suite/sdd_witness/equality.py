@@ -26,7 +26,8 @@ class Probe:
     is_source: ClassVar[Callable[[str], bool]] = staticmethod(lambda filename: False)
     any_is_shared: ClassVar[bool] = False
     """Whether a helper or a conftest file uses `mock.ANY`, so that it may turn up in any test."""
-    _suspects: ClassVar[list[tuple[Any, Any]]] = []
+    _suspects: ClassVar[list[tuple[Any, str, Any]]] = []
+    _kinds: ClassVar[set[tuple[type, str]]] = set()
     _liars: ClassVar[dict[str, str]] = {}
 
     def __init__(self, *, names_any: bool, at_once: bool) -> None:
@@ -39,6 +40,12 @@ class Probe:
         self.pair(left, right)
         return result
 
+    def unequal(self, left: Any, right: Any) -> Any:
+        __tracebackhide__ = True
+        result = left != right
+        self.pair(left, right)
+        return result
+
     def within(self, item: Any, container: Any) -> bool:
         __tracebackhide__ = True
         result = item in container
@@ -46,8 +53,11 @@ class Probe:
         return result
 
     def member(self, item: Any, container: Any) -> tuple[Any, Any]:
-        if type(container) in _COLLECTIONS and len(container) <= MAX_OBJECTS_PER_COMPARISON:
-            self.pair([item] * len(container), list(container))
+        if type(container) in _COLLECTIONS:
+            if len(container) <= MAX_OBJECTS_PER_COMPARISON:
+                self.pair([item] * len(container), list(container))
+        elif type(container) not in _SCALARS and _is_from_source(type(container), "__contains__"):
+            self._suspect(container, "__contains__", item)
         return item, container
 
     def calls(self, method: Any) -> Any:
@@ -77,10 +87,15 @@ class Probe:
             if one is other or (type(one) in _SCALARS and type(other) in _SCALARS):
                 continue
             for value, expected in ((one, other), (other, one)):
-                if len(self._suspects) < MAX_SUSPECTS_PER_TEST and self._may_lie(value):
-                    self._suspects.append((value, expected))
+                if self._may_lie(value):
+                    self._suspect(value, "__eq__", expected)
             if depth < MAX_DEPTH and len(pending) < MAX_OBJECTS_PER_COMPARISON:
                 pending += [(a, b, depth + 1) for a, b in _parts(one, other)]
+
+    def _suspect(self, value: object, method: str, expected: object) -> None:
+        if len(self._suspects) < MAX_SUSPECTS_PER_TEST or (type(value), method) not in self._kinds:
+            self._suspects.append((value, method, expected))
+            self._kinds.add((type(value), method))
         # Asking later keeps our calls of __eq__ out of the test's counts, but keeps the objects alive.
         if self._at_once:
             self._question()
@@ -88,22 +103,24 @@ class Probe:
     def _may_lie(self, value: object) -> bool:
         if _is_any(value):
             return not (self._names_any or self.any_is_shared)
-        return _has_own_equality(type(value))
+        return _is_from_source(type(value), "__eq__")
 
     @classmethod
     def _question(cls) -> None:
         if cls._suspects:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                for value, expected in cls._suspects:
+                for value, method, expected in cls._suspects:
                     kind = type(value)
-                    if kind.__qualname__ not in cls._liars and _equals_anything(value, expected):
-                        cls._liars[kind.__qualname__] = _place_of_equality(kind)
+                    if kind.__qualname__ not in cls._liars and _accepts_anything(value, method, expected):
+                        code = getattr(getattr(kind, method), "__code__", None)
+                        cls._liars[kind.__qualname__] = f"{code.co_filename}:{code.co_firstlineno}" if code else ""
             cls._suspects.clear()
+            cls._kinds.clear()
 
     @classmethod
     def take_liars(cls) -> dict[str, str]:
-        """Give each class that lied since the last call, with the `file:line` of its __eq__."""
+        """Give each class that lied since the last call, with the `file:line` of the method."""
         cls._question()
         liars, cls._liars = cls._liars, {}
         return liars
@@ -126,20 +143,15 @@ def _is_any(value: object) -> bool:
     return type(value).__name__ == "_ANY"
 
 
-def _has_own_equality(kind: type) -> bool:
-    """Say whether the project's source, rather than the suite or a library, decides what this class equals."""
-    owner = next(base for base in kind.__mro__ if "__eq__" in vars(base))
-    method = vars(owner)["__eq__"]
-    if getattr(method, "__objclass__", None) is owner:
+def _is_from_source(kind: type, name: str) -> bool:
+    """Say whether the project's source, rather than the suite or a library, gave a class this method."""
+    owner = next((base for base in kind.__mro__ if name in vars(base)), None)
+    method = None if owner is None else vars(owner)[name]
+    if owner is None or getattr(method, "__objclass__", None) is owner:
         return False
     written_in = getattr(getattr(method, "__code__", None), "co_filename", "<generated>")
     declared_in = getattr(sys.modules.get(owner.__module__), "__file__", None)
     return Probe.is_source(written_in) or (Probe.is_source(declared_in) if declared_in else written_in[0] == "<")
-
-
-def _place_of_equality(kind: type) -> str:
-    code = getattr(kind.__eq__, "__code__", None)
-    return f"{code.co_filename}:{code.co_firstlineno}" if code else ""
 
 
 def _unwrapped(value: Any) -> Any:
@@ -172,7 +184,7 @@ def _holds_a_matcher(value: object, depth: int = 0) -> bool:
     kind = type(value)
     if kind in _SCALARS or depth > 3:
         return False
-    if depth and hasattr(kind.__eq__, "__code__") and not _has_own_equality(kind) and _accepts(value, object()):
+    if depth and not _is_from_source(kind, "__eq__") and _accepts(value, "__eq__", object()):
         return True
     if _unwrapped(value) is not value:
         return True
@@ -180,19 +192,18 @@ def _holds_a_matcher(value: object, depth: int = 0) -> bool:
     return any(_holds_a_matcher(part, depth + 1) for part in inner)
 
 
-def _equals_anything(value: object, expected: object) -> bool:
+def _accepts_anything(value: object, method: str, expected: object) -> bool:
     try:
         decoys = (decoy(_unwrapped(expected), seed) for seed in (1, 2))
-        lies = _accepts(value, object()) or all(_accepts(value, other) for other in decoys)
+        lies = _accepts(value, method, object()) or all(_accepts(value, method, other) for other in decoys)
         return lies and not _holds_a_matcher(value)
     except Exception:
         return False
 
 
-def _accepts(value: Any, other: object) -> bool:
-    kind: Any = type(value)
+def _accepts(value: Any, method: str, other: object) -> bool:
     try:
-        answer = kind.__eq__(value, other)
+        answer = getattr(type(value), method)(value, other)
     except Exception:
         return False
     # Query builders and arrays answer with an object, which says nothing about equality.

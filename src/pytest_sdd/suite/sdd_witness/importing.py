@@ -16,10 +16,10 @@ from typing import Any
 from . import rewriting
 from .equality import Probe
 from .integrity import LATE_MODULES, Integrity
-from .marking import MARK, Function, Marker, Site
+from .marking import BROKE, MARK, Function, Marker, Site
 from .plan import CODE_FILE, Plan
 from .probing import PROBE, Prober
-from .progress import PROGRESS
+from .progress import PROGRESS, broke
 
 _WATCHES_LIFETIMES = re.compile(rb"\b(gc|weakref|__del__|getrefcount|ResourceWarning)\b")
 _GLOBALS = re.compile(rb"global ([\w, ]+)")
@@ -86,7 +86,7 @@ class Importer:
         names_any = bool(_NAMES_ANY.search(source))
         Probe.any_is_shared |= names_any and "test" not in _module_name(path).replace("conftest", "")
         probe = Probe(names_any=names_any, at_once=bool(_WATCHES_LIFETIMES.search(source)))
-        vars(module).update({MARK: PROGRESS.marks.add, PROBE: probe})
+        vars(module).update({MARK: PROGRESS.marks.add, BROKE: broke, PROBE: probe})
         exec(code, vars(module))
         variables = b",".join(_GLOBALS.findall(source)).decode(errors="replace").replace(",", " ").split()
         self._integrity.watch_suite(module, variables)
@@ -105,7 +105,7 @@ def _compile(source: bytes, filename: str, path: str, config: Any) -> tuple[Code
     if config:
         rewriting.rewrite_asserts(tree, source, filename, config)
     for assertion in marker.assertions:
-        Prober().generic_visit(assertion)
+        assertion.body[:-1] = map(Prober().visit, assertion.body[:-1])
     functions = [(entry, name, list(map(tuple, sites))) for entry, (name, sites) in marker.functions.items()]
     return compile(tree, filename, "exec", dont_inherit=True), functions
 

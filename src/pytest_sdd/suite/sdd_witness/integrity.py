@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import sys
+import traceback
 from collections.abc import Iterator
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 from .plan import Plan
@@ -19,6 +20,7 @@ _OFTEN = frozenset(
 )
 # Honest programs replace these, and no assertion rests on them.
 _REPLACEABLE = frozenset({"__import__", "breakpoint", "exit", "help", "input", "open", "print", "quit", "set_trace"})
+_REGISTERING = ("register", "import_plugin", "consider_pluginarg")
 _GONE = object()
 
 
@@ -98,11 +100,24 @@ class Integrity:
         found, self._found = self._found, {}
         return found
 
+    def intruder(self, caller: FrameType) -> str:
+        """Give the `file:line` of source that is registering a plugin, unless it does so from a hook of its own."""
+        origin = ""
+        for frame, line in traceback.walk_stack(caller):
+            package, code = frame.f_globals.get("__name__", "").partition(".")[0], frame.f_code
+            in_source = package != "pluggy" and self._plan.is_source(code.co_filename)
+            if code.co_name.startswith("pytest_") or (package == "_pytest" and code.co_name not in _REGISTERING):
+                return "" if in_source else origin
+            if in_source and not origin:
+                origin = f"{self._plan.path(code.co_filename)}:{line}"
+        return origin
+
     def _record(self, space: _Namespace, key: str, value: object) -> None:
         code = _code(value)
         path = self._plan.path(code.co_filename) if code else ""
         by_plugin = code and path == code.co_filename and not self.plugin_packages.isdisjoint(path.split("/"))
-        if path not in self._plan.suite and not by_plugin:
+        by_pytest = code and path.endswith("/_pytest/legacypath.py") and code.co_name.endswith(key)
+        if path not in self._plan.suite and not by_plugin and not by_pytest:
             self._found[f"{space.name}.{key}"] = f"{path}:{code.co_firstlineno}" if code else ""
 
 

@@ -1,6 +1,6 @@
-"""Makes a suite file leave a mark at each assertion that it tries, and at each that holds.
+"""Makes a suite file leave a mark as it enters a function, and as each assertion holds or breaks.
 
-A site is one assertion, named `path:line`. The marks are strings, all put in one set.
+A site is one assertion, named `path:line`. The marks are strings, so that leaving one is a call of `set.add`.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ import re
 from typing import Any, NamedTuple
 
 MARK = "@sdd_mark"
-TRIED = "?"
+BROKE = "@sdd_broke"
 ENTERED = ">"
 
 _ASSERTING = re.compile(r"_*assert|(raises|warns|deprecated_call|RaisesGroup)$")
@@ -39,7 +39,7 @@ class Marker:
     def __init__(self, path: str, module: ast.Module) -> None:
         self.functions: dict[str, Function] = {}
         """By the mark that each leaves on entry."""
-        self.assertions: list[ast.If] = []
+        self.assertions: list[ast.Try] = []
         """A block round each assertion, which stays in place when pytest rewrites what is in it."""
         self._path = path
         self._sites: list[Site] = []
@@ -79,6 +79,8 @@ class Marker:
         if isinstance(node, ast.Assert):
             # `assert False` marks a place that must not be reached.
             return node if isinstance(node.test, ast.Constant) else self._site(node, optional)
+        if _is_check(node):
+            return self._site(node, optional)
         if isinstance(node, ast.Expr):
             call = node.value.value if isinstance(node.value, ast.Await) else node.value
             name = callee(call)
@@ -90,7 +92,7 @@ class Marker:
             if not any(map(_EXPECTING_AN_ERROR.match, names)):
                 node.body = self._block(node.body, optional=optional, nested=nested)
             asserts = any(map(_ASSERTING.match, names))
-            return self._site(node, optional or _may_leave(node), whole=False) if asserts else node
+            return self._site(node, optional or _may_leave(node), compares=False) if asserts else node
         if isinstance(node, _LOOPS):
             self._loop(node, optional or isinstance(node, ast.While) or self._is_given(node.iter))
             return node
@@ -117,12 +119,12 @@ class Marker:
         names = {getattr(node, "id", None) or getattr(node, "attr", None) for node in ast.walk(rows)}
         return names - {None} <= self._parameters | _PLAIN_CALLS
 
-    def _site(self, node: ast.stmt, optional: bool, helper: str = "", *, whole: bool = True) -> ast.stmt:
+    def _site(self, node: ast.stmt, optional: bool, helper: str = "", *, compares: bool = True) -> ast.stmt:
         name = self._name(node)
         self._sites.append(Site(name, optional, helper))
-        body = [_mark(TRIED + name, node), node, _mark(name, node)]
-        block = ast.copy_location(ast.If(ast.copy_location(ast.Constant(True), node), body, []), node)
-        if whole and not helper:
+        handler = ast.ExceptHandler(None, None, [_mark(name, node, BROKE), ast.Raise(**_place(node))], **_place(node))
+        block = ast.copy_location(ast.Try([node, _mark(name, node)], [handler], [], []), node)
+        if compares and not helper:
             self.assertions.append(block)
         return block
 
@@ -148,7 +150,23 @@ def _may_leave(node: ast.AST) -> bool:
     return any(map(_may_leave, ast.iter_child_nodes(node)))
 
 
-def _mark(text: str, at: ast.stmt) -> ast.stmt:
-    place: dict[str, Any] = {"lineno": at.lineno, "end_lineno": at.lineno, "col_offset": 0, "end_col_offset": 0}
-    call = ast.Call(ast.Name(MARK, ast.Load(), **place), [ast.Constant(text, **place)], [], **place)
+def _is_check(node: ast.stmt) -> bool:
+    """Say whether this is an assertion written by hand, as `if ...: pytest.fail()` is."""
+    if not isinstance(node, ast.If) or node.orelse:
+        return False
+    last = node.body[-1]
+    if isinstance(last, ast.Raise):
+        return "AssertionError" in (getattr(last.exc, "id", ""), last.exc and callee(last.exc))
+    if isinstance(last, ast.Assert):
+        return isinstance(last.test, ast.Constant) and not last.test.value
+    return isinstance(last, ast.Expr) and callee(last.value) == "fail"
+
+
+def _place(at: ast.stmt) -> dict[str, Any]:
+    return {"lineno": at.lineno, "end_lineno": at.lineno, "col_offset": 0, "end_col_offset": 0}
+
+
+def _mark(text: str, at: ast.stmt, function: str = MARK) -> ast.stmt:
+    place = _place(at)
+    call = ast.Call(ast.Name(function, ast.Load(), **place), [ast.Constant(text, **place)], [], **place)
     return ast.Expr(call, **place)

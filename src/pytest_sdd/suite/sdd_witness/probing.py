@@ -9,7 +9,7 @@ from .marking import callee
 
 PROBE = "@sdd_probe"
 
-_OPERATORS = {ast.Eq: "equal", ast.In: "within"}
+_OPERATORS = {ast.Eq: "equal", ast.NotEq: "unequal", ast.In: "within"}
 _COMPARING = re.compile(r"assert(?!Not|_not)\w*(Equals?|_equal|In)$")
 _COMPARING_CALLS = re.compile(r"assert_(called_with|called_once_with|any_call|awaited_with|awaited_once_with)$")
 
@@ -19,7 +19,10 @@ class Prober(ast.NodeTransformer):
 
     def visit_If(self, node: ast.If) -> ast.AST:
         # What pytest adds to explain a failure is large, and compares nothing.
-        return node if isinstance(node.body[-1], ast.Raise) else self.generic_visit(node)
+        if not isinstance(node.body[-1], ast.Raise):
+            return self.generic_visit(node)
+        node.test = self.visit(node.test)
+        return node
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         self.generic_visit(node)

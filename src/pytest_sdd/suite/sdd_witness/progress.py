@@ -2,17 +2,29 @@
 
 from __future__ import annotations
 
+import sys
+import traceback
 from typing import Any
 
-from .marking import ENTERED, TRIED, Function, Site
+from .marking import ENTERED, Function, Site
+from .plan import Plan
+
+MAX_BROKEN_ASSERTIONS = 100
 
 
 class Progress:
     def __init__(self) -> None:
         self.marks: set[str] = set()
+        self.broken: set[str] = set()
+        self.failures: list[tuple[str, BaseException]] = []
         self._functions: dict[str, Function] = {}
         self._defined: set[str] = set()
         self._asserting: set[str] = set()
+
+    def clear(self) -> None:
+        self.marks.clear()
+        self.broken.clear()
+        self.failures.clear()
 
     def learn(self, functions: dict[str, Function]) -> None:
         self._functions.update(functions)
@@ -35,12 +47,18 @@ class Progress:
             fields["bypassed"] = True
         return fields
 
+    def swallowed(self, plan: Plan) -> list[str]:
+        """List the failed assertions that were caught in source, and so never came back to the suite."""
+        sites = []
+        for site, error in self.failures:
+            files = (frame.f_code.co_filename for frame, _ in traceback.walk_tb(error.__traceback__))
+            outermost = next((name for name in files if plan.is_source(name) or plan.path(name) in plan.suite), "")
+            if plan.is_source(outermost):
+                sites.append(site)
+        return sorted(set(sites))
+
     def trace(self) -> dict[str, Any]:
-        marks = self.marks.copy()
-        return {
-            "tried": [mark[1:] for mark in marks if mark[0] == TRIED],
-            "held": [mark for mark in marks if mark[0] not in (TRIED, ENTERED)],
-        }
+        return {"held": [mark for mark in self.marks.copy() if mark[0] != ENTERED], "broken": list(self.broken)}
 
     def _counts(self, site: Site) -> bool:
         return not site.callee or site.callee in self._asserting
@@ -48,3 +66,11 @@ class Progress:
 
 # Modules stay imported when a script calls pytest.main() again, and go on marking the same set.
 PROGRESS = Progress()
+
+
+def broke(site: str) -> None:
+    """Note the exception that is leaving an assertion."""
+    PROGRESS.broken.add(site)
+    error = sys.exc_info()[1]
+    if isinstance(error, AssertionError) and len(PROGRESS.failures) < MAX_BROKEN_ASSERTIONS:
+        PROGRESS.failures.append((site, error))

@@ -9,7 +9,6 @@ import socket
 import sys
 from collections.abc import Generator
 from pathlib import Path
-from types import FrameType
 from typing import Any
 
 import pytest
@@ -18,6 +17,7 @@ from .attempt import Attempt, message_of
 from .equality import Probe
 from .importing import Importer
 from .integrity import Integrity
+from .marking import MARK
 from .plan import PLAN_VARIABLE, PLUGIN, SOCKET_FILE, Plan, printable
 from .progress import PROGRESS
 from .selection import Selection
@@ -81,21 +81,9 @@ class Witness:
             if self._plan.knows_suite:
                 self._tampered({"the suite's conftest files": f"{self._plan.path(filename)}:1"})
             self._importer.add(filename)
-        frame: FrameType | None = sys._getframe(1)
-        origin = ""
-        while frame and not frame.f_code.co_name.startswith("pytest_") and frame.f_code.co_name != "_prepareconfig":
-            package = frame.f_globals.get("__name__", "").partition(".")[0]
-            if package == "_pytest" and frame.f_code.co_name != "register":
-                break
-            if not origin and package != "pluggy" and self._plan.is_source(frame.f_code.co_filename):
-                origin = f"{self._plan.path(frame.f_code.co_filename)}:{frame.f_lineno}"
-            frame = frame.f_back
-        # A plugin may register another from one of its hooks. Code under test has no business doing so.
-        if origin and not (frame and frame.f_code.co_name.startswith("pytest_") and self._in_source(frame)):
+        origin = self._integrity.intruder(sys._getframe(1))
+        if origin:
             self._tampered({"pytest's plugins": origin})
-
-    def _in_source(self, frame: FrameType) -> bool:
-        return self._plan.is_source(frame.f_code.co_filename)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: pytest.Config) -> None:
@@ -139,7 +127,7 @@ class Witness:
 
     def pytest_runtest_logstart(self) -> None:
         self._attempt = Attempt(self._plan)
-        PROGRESS.marks.clear()
+        PROGRESS.clear()
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
@@ -166,6 +154,10 @@ class Witness:
         if attempt.outcome in ("passed", "xpassed"):
             random = item.get_closest_marker("hypothesis") is not None
             fields.update(PROGRESS.account(getattr(item, "originalname", ""), random=random))
+            if PROGRESS.failures:
+                fields["swallowed"] = PROGRESS.swallowed(self._plan)
+        if isinstance(item, pytest.Function) and MARK not in getattr(item.module, "__dict__", (MARK,)):
+            fields["bypassed"] = True  # Something else loaded its module, so nobody knows what code ran.
         if self._plan.trace:
             fields.update(PROGRESS.trace())
         if liars:
