@@ -31,8 +31,9 @@ class Refs:
         self._pipeline = pipeline
         rows = [line.split(" ") for line in repository.text(*_LISTING).split("\n") if line]
         self._branches = {ref: Revision(commit, target or ref) for ref, commit, target in rows}
-        remotes = {ref.split("/")[2] for ref in self._branches if ref.startswith("refs/remotes/")}
-        self._remote = remotes.pop() if len(remotes) == 1 else "origin"
+        tracked = {ref.split("/")[2] for ref in self._branches if ref.startswith("refs/remotes/")}
+        remotes = repository.text("remote").split() if tracked and "origin" not in tracked else []
+        self._remote = remotes[0] if len(remotes) == 1 else "origin"
 
     def trusted(self, name: str | None) -> Revision:
         if name:
@@ -65,7 +66,7 @@ class Refs:
 
     def candidate(self, name: str) -> str | None:
         """A candidate is the author's work, so here the local branch comes first."""
-        branch = self._branches.get(f"refs/heads/{name}") or self._branch(name, self._remote)
+        branch = name != "HEAD" and (self._branches.get(f"refs/heads/{name}") or self._branch(name, self._remote))
         return branch.commit if branch else self._commit(name, "the candidate")
 
     def pull_request(self, request: PullRequest, *, pinned: bool) -> str:
@@ -96,6 +97,8 @@ class Refs:
         return Revision(commit, found.ref and found.ref + steps) if commit else self._not_found(name, role, remote)
 
     def _branch(self, name: str, remote: str) -> Revision | None:
+        if name == "HEAD":
+            return None  # It means this checkout's, not the remote's.
         refs = [f"refs/remotes/{remote}/{name}", f"refs/remotes/{name}"]
         # A local branch can be given any name, `origin/main` too.
         if not name.startswith(f"{remote}/") and not (self._pipeline.upstream_url and remote != "origin"):

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import os
 import re
 import sys
 import threading
@@ -49,6 +50,10 @@ def run_gate(options: Options, pytest_arguments: Sequence[str], *, as_json: bool
             config = session and session.config
             if config:
                 config.hook.pytest_sdd_evidence_ready(evidence=evidence, folder=attempt.folder)
+            if case.pipeline.service == "github" and not options.shard:
+                from pytest_sdd.report.github import announce
+
+                announce(evidence, os.environ, attempt.ledger.logs)
             verbosity = config.getoption("verbose") if config else 0
             colour = config.get_terminal_writer().hasmarkup if config else False
             print_summary(evidence, attempt.ledger.logs, attempt.folder, verbosity=verbosity, colour=colour)

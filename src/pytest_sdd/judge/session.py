@@ -1,5 +1,6 @@
 """The judge's own pytest session. It reads no settings and no conftest file, and collects only the contract."""
 
+import contextlib
 import os
 import time
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from pytest_sdd.judge.items import CheckItem, ContractFile
 from pytest_sdd.judge.outcomes import Outcome
 from pytest_sdd.judge.verification import verify
 from pytest_sdd.judge.verifier_modules import VerifierModules
+from pytest_sdd.report.progress import progress
 from pytest_sdd.results import Status
 
 # These write into the checkout, could print a verifier's secrets, or only cost time.
@@ -104,13 +106,9 @@ class JudgeSession:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: CheckItem, nextitem: pytest.Item | None) -> bool:
         item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
-        if reason := self._attempt.reason_not_to_run(item.check):
-            self._settle(item, Outcome(Status.NOT_RUN, reason))
-        elif item.check.command:
-            self._settle(item, *self._attempt.await_command(item.check))
-        else:
-            began = time.monotonic()
-            self._settle(item, self._verify(item, nextitem), began, time.monotonic())
+        with progress(item.name) if item.config.getoption("verbose") >= 0 else contextlib.nullcontext():
+            timed_outcome = self._run(item, nextitem)
+        self._settle(item, *timed_outcome)
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
         return True
 
@@ -131,6 +129,14 @@ class JudgeSession:
     def _turn(self, item: pytest.Item) -> int:
         check = self._items[item.name].check
         return 1 if check.command else 2 if check.uses(GUARD_VERIFIER) and not self._attempt.public else 0
+
+    def _run(self, item: CheckItem, next_item: pytest.Item | None) -> tuple[Outcome, float, float]:
+        began = time.monotonic()
+        if reason := self._attempt.reason_not_to_run(item.check):
+            return Outcome(Status.NOT_RUN, reason), began, began
+        if item.check.command:
+            return self._attempt.await_command(item.check)
+        return self._verify(item, next_item), began, time.monotonic()
 
     def _verify(self, item: CheckItem, next_item: pytest.Item | None) -> Outcome:
         try:

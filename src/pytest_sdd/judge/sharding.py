@@ -1,21 +1,20 @@
 """Dealing a contract's checks out to shards."""
 
-from pytest_sdd.contract.model import GUARD_VERIFIER, Check, Contract
+from pytest_sdd.contract.model import GUARD_VERIFIER, Contract
+from pytest_sdd.results import CheckResult, Status
 
-
-def runs_on_every_shard(check: Check) -> bool:
-    """A command may start pytest, whose tests are then dealt out in its place."""
-    return check.command is not None or check.uses(GUARD_VERIFIER)
-
-
-def shard_of_each(contract: Contract, shards: int) -> dict[str, int]:
-    dealt = [check for check in contract.acceptance if not runs_on_every_shard(check)]
-    return {check.id: position % shards + 1 for position, check in enumerate(dealt)}
+_ELSEWHERE = "It belongs to shard "
 
 
 def left_to_other_shards(contract: Contract, share: tuple[int, int] | None) -> dict[str, str]:
+    """Verifiers are dealt out in turn. Any command may start pytest, so each shard runs it, on a share of its tests."""
     if share is None:
         return {}
     own, shards = share
-    homes = shard_of_each(contract, shards)
-    return {check: f"It belongs to shard {home}/{shards}." for check, home in homes.items() if home != own}
+    dealt = [check for check in contract.acceptance if check.verifier and not check.uses(GUARD_VERIFIER)]
+    homes = {check.id: position % shards + 1 for position, check in enumerate(dealt)}
+    return {check: f"{_ELSEWHERE}{home}/{shards}." for check, home in homes.items() if home != own}
+
+
+def is_left_to_another(result: CheckResult) -> bool:
+    return result.status is Status.NOT_RUN and result.reason.startswith(_ELSEWHERE)
