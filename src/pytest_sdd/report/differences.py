@@ -10,7 +10,7 @@ from msgspec import Struct
 Pieces = tuple[tuple[str, bool], ...]
 """A line's text in parts, each with whether to stress it."""
 
-_WORD = re.compile(r"\w+|\s+|.")
+_WORD = re.compile(r"\w+|\s+|[-+*/=<>!]+|.")
 _ALIKE = 0.5
 """Below this share of common words, two lines are different lines, and stressing words would only be noise."""
 

@@ -15,7 +15,7 @@ from pytest_sdd.results import CheckResult, Status
 VERDICT = "verdict"
 """Stands in for a check's id where a doubt concerns the whole run."""
 
-_FAILED_TEST = re.compile(r"(?P<path>[^:]+\.\w+)::(?P<name>.+?): (?P<message>.*)", re.DOTALL)
+_FAILED_TEST = re.compile(r"(?P<path>[^:]+\.\w+)::(?P<name>[^\[\s]+(?:\[.*?\])?): (?P<message>.*)", re.DOTALL)
 
 
 class Problem(Struct, frozen=True, kw_only=True):
