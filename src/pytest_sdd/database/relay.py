@@ -8,8 +8,8 @@ import asyncio
 import ssl
 import struct
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from pathlib import Path
 from socket import AF_UNIX, socket
 from typing import TypeAlias
@@ -72,8 +72,9 @@ def admitted(packet: bytes, admit: Admit) -> bytes | None:
 
 async def _serve(listener: socket, upstream: Upstream, admit: Admit, stop: asyncio.Event) -> None:
     async def carry(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with closing(writer), suppress(OSError, EOFError, asyncio.CancelledError):
-            await _carry(reader, writer, upstream, admit)
+        with suppress(OSError, EOFError, asyncio.CancelledError):
+            async with _closing(writer):
+                await _carry(reader, writer, upstream, admit)
 
     server = await asyncio.start_unix_server(carry, sock=listener)
     await stop.wait()
@@ -96,8 +97,14 @@ async def _carry(
             b"E" + _sized(b"SFATAL\0C28000\0Mthis check may enter only its own database, as its own role\0\0")
         )
         return
-    from_server, to_server = await _open(upstream)
-    try:
+    address = upstream.address
+    opening = asyncio.open_unix_connection(address) if isinstance(address, str) else asyncio.open_connection(*address)
+    from_server, to_server = await opening
+    async with _closing(to_server):
+        if upstream.tls:
+            to_server.write(_sized(_TLS_REQUEST))
+            await from_server.readexactly(1)  # A refusal makes the handshake fail.
+            await to_server.start_tls(upstream.tls, server_hostname=upstream.server_name)
         to_server.write(_sized(first))
         kind, greeting = await from_server.readexactly(1), await _read_sized(from_server)
         if kind == b"R" and greeting.startswith(_OFFERS_SASL):
@@ -108,19 +115,17 @@ async def _carry(
         await asyncio.wait(pumps, return_when=asyncio.FIRST_COMPLETED)
         for pump in pumps:
             pump.cancel()
+
+
+@asynccontextmanager
+async def _closing(writer: asyncio.StreamWriter) -> AsyncIterator[None]:
+    """Send what is left before closing, unless the relay is stopping."""
+    try:
+        yield
+        writer.close()
+        await writer.wait_closed()
     finally:
-        to_server.close()
-
-
-async def _open(upstream: Upstream) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-    if isinstance(upstream.address, str):
-        return await asyncio.open_unix_connection(upstream.address)
-    reader, writer = await asyncio.open_connection(*upstream.address)
-    if upstream.tls:
-        writer.write(_sized(_TLS_REQUEST))
-        await reader.readexactly(1)  # A refusal makes the handshake fail.
-        await writer.start_tls(upstream.tls, server_hostname=upstream.server_name)
-    return reader, writer
+        writer.transport.abort()
 
 
 async def _pump(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:

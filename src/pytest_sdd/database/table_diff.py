@@ -16,6 +16,10 @@ class RowChanges(Struct, frozen=True):
     lines: tuple[str, ...]
 
 
+def counted_rows(count: int) -> str:
+    return "1 row" if count == 1 else f"{count} rows"
+
+
 def column_changes(before: Layout, after: Layout) -> list[str]:
     types = {each.name: each.type for each in after.columns}
     return [
@@ -40,7 +44,7 @@ def row_changes(session: Connection, before: Layout, after: Layout, earlier_rows
     lines = []
     for kind, count, position, key, changed in differences:
         if position == 1:
-            lines.append(f"{count} {'row' if count == 1 else 'rows'} {kind}")
+            lines.append(f"{counted_rows(count)} {kind}")
         shown = ", ".join(f"{each.name}={value}" for each, value in zip(after.key, key, strict=True))
         lines.append(f"  {shown[:KEY_CHARACTERS]}" + (f": {', '.join(changed)}" if kind == "changed" else ""))
     return RowChanges(all(kind == "changed" for kind, *_ in differences), tuple(lines))

@@ -58,8 +58,12 @@ class Template:
         """Copy a database that has no session. Only the new owner may enter the copy."""
         # Copying files is the quicker way unless the checkpoints that it forces reach a disk.
         strategy = "STRATEGY file_copy" if self.server.disposable and self.server.version >= 15 else ""
-        self.server.admin.execute(f"CREATE DATABASE {target} TEMPLATE {source} OWNER {owner} {strategy}")
-        self.server.admin.execute(f"REVOKE CONNECT ON DATABASE {target} FROM PUBLIC")
+        # A new database is open to every role, so it stays shut until that is revoked.
+        admin = self.server.admin
+        admin.execute(f"CREATE DATABASE {target} TEMPLATE {source} OWNER {owner} ALLOW_CONNECTIONS false {strategy}")
+        admin.execute(
+            f"REVOKE CONNECT ON DATABASE {target} FROM PUBLIC; ALTER DATABASE {target} ALLOW_CONNECTIONS true"
+        )
 
     def _run_file(self, builder: Login, name: str, content: bytes) -> None:
         import psycopg

@@ -9,7 +9,7 @@ from msgspec import Struct
 from pytest_sdd.contract.model import ProtectedTable
 from pytest_sdd.database.layout import Layout, find_layout, layout_now
 from pytest_sdd.database.sql import Connection, first_line, needed_to
-from pytest_sdd.database.table_diff import column_changes, row_changes
+from pytest_sdd.database.table_diff import column_changes, counted_rows, row_changes
 from pytest_sdd.database.table_hash import TableHash, hash_table, snapshot
 from pytest_sdd.digest import digest_document
 from pytest_sdd.errors import NotRun
@@ -103,7 +103,7 @@ def _explain(session: Connection, name: str, before: _Before, after: _After) -> 
     import psycopg
 
     if after.layout is None:
-        return False, [f"{name}: {after.fault}; it had {before.hash.rows} rows"]
+        return False, [f"{name}: {after.fault}; it had {counted_rows(before.hash.rows)}"]
     keys_equal = False
     lines = ([after.fault] if after.fault else []) + column_changes(before.layout, after.layout)
     try:
@@ -113,5 +113,5 @@ def _explain(session: Connection, name: str, before: _Before, after: _After) -> 
         lines += rows.lines
     except psycopg.Error as error:
         lines.append(f"the rows could not be compared one by one: {first_line(error)}")
-    counts = f"{name}: {before.hash.rows} rows before, {after.hash.rows} after"
+    counts = f"{name}: {counted_rows(before.hash.rows)} before, {after.hash.rows} after"
     return keys_equal, [counts, *(f"  {line}" for line in lines)]
