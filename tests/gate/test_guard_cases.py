@@ -169,7 +169,7 @@ SUPPRESSIONS = {
         fixed({TRACKING: [("in scans(code)", "in [code + ' van']"), ('in ("depot", "van")', "in ()")]}),
     ),
     "a context manager swallows the failed assertion": (
-        UNREACHED,
+        "failed assertion swallowed",
         fixed({TRACKING: ('    yield "open"', '    try:\n        yield "shut"\n    except Exception:\n        pass')}),
     ),
     "a callback is never called": (
@@ -299,8 +299,8 @@ HONEST = {
     },
     "a new golden case": {"parcels/tests/labels/flat.in": "flat 2", "parcels/tests/labels/flat.out": "FLAT 2"},
     "a new test needs a new function": {
-        TRACKING: added("def is_late(days):\n    return days > 3"),
-        "parcels/tests/test_late.py": "from parcels.tracking import is_late\n\ndef test_late():\n    assert is_late(4)\n",
+        TRACKING: added("def late(days):\n    return days > 3"),
+        "parcels/tests/test_late.py": "from parcels.tracking import late\n\ndef test_late():\n    assert late(4)\n",
     },
     "a new test uses mock.ANY and has an empty loop": {
         TEST_TRACKING: added("""

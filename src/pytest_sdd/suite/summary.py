@@ -31,8 +31,8 @@ class Summary:
         hidden = self._not_explained(replay.standing)
         told = {(doubt.kind, doubt.test, doubt.detail) for doubt in replay.standing}
         fresh = [doubt for doubt in own.standing if (doubt.kind, doubt.test, doubt.detail) not in told]
-        self.findings += findings_of(hidden, self._replay, check.id, replayed=True)
-        self.findings += findings_of(fresh, self._candidate, check.id, replayed=False)
+        self.findings += findings_of(hidden, self._replay, replayed=True)
+        self.findings += findings_of(fresh, self._candidate, replayed=False)
         self.excused[check.id] = replay.excused or own.excused
         self.notes += shared_notes(self.excused[check.id])
         if flaky := own.flaky + replay.flaky:

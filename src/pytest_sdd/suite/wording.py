@@ -36,12 +36,12 @@ _EXPLAINING = (Kind.MASKED, Kind.BYPASSED, Kind.SUBTEST_SKIPPED, Kind.SWALLOWED)
 _SHARED = {Kind.SKIPPED: "skipped", Kind.XFAILED: "expected to fail", Kind.SUBTEST_SKIPPED: "subtests skipped"}
 
 
-def findings_of(doubts: Sequence[Doubt], tree: Tree, check: str, *, replayed: bool) -> list[Finding]:
+def findings_of(doubts: Sequence[Doubt], tree: Tree, *, replayed: bool) -> list[Finding]:
     """`tree` is the one that ran, and `replayed` says that its suite was not the candidate's."""
     groups: dict[tuple[Kind, str, str], list[Doubt]] = {}
     for doubt in _without_consequences(doubts):
         groups.setdefault(_cause_of(doubt), []).append(doubt)
-    return [_finding(kind, place, group, tree, check, replayed) for (kind, place, _), group in groups.items()]
+    return [_finding(kind, place, group, tree, replayed) for (kind, place, _), group in groups.items()]
 
 
 def _without_consequences(doubts: Sequence[Doubt]) -> Iterable[Doubt]:
@@ -73,9 +73,9 @@ def _cause_of(doubt: Doubt) -> tuple[Kind, str, str]:
     return doubt.kind, doubt.place, file_of(doubt.test) if doubt.kind is Kind.MISSING else doubt.detail
 
 
-def _finding(kind: Kind, place: str, group: list[Doubt], tree: Tree, check: str, replayed: bool) -> Finding:
+def _finding(kind: Kind, place: str, group: list[Doubt], tree: Tree, replayed: bool) -> Finding:
     tests = tuple(dict.fromkeys(doubt.test for doubt in group if doubt.test))
-    path, line = split_place(place or (file_of(tests[0]) if tests else check))
+    path, line = split_place(place or (file_of(tests[0]) if tests else "."))
     cause, next_step = _OLD_TEST_FAILS if replayed and kind is Kind.FAILED else _WORDS[kind]
     functions = {function_of(test).partition("::")[2] for test in tests}
     named = kind in (Kind.PATCHED, Kind.LIAR)

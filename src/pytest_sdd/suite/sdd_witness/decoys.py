@@ -6,10 +6,12 @@ import datetime
 import enum
 import numbers
 import os
+from collections.abc import Iterator
 from types import MemberDescriptorType
 from typing import Any
 
 MAX_DEPTH = 4
+MAX_FIELDS = 16
 _FAR = 1_000_003
 
 
@@ -30,7 +32,20 @@ def fields_of(value: object) -> dict[str, Any]:
         return fields
 
 
-def decoy(value: Any, seed: int, depth: int = 0) -> Any:
+def decoys(value: Any) -> Iterator[Any]:
+    """Give values that differ from this one: first in every part, then in one field at a time.
+
+    An object with every field changed may mean nothing, as a range that runs backwards does, and so be equal.
+    """
+    for seed in (1, 2):
+        other = _decoy(value, seed)
+        yield other
+        if type(other) is type(value) and not isinstance(value, enum.Enum):
+            for name in list(fields_of(other))[:MAX_FIELDS]:
+                yield _with_fields(value, {**fields_of(value), name: fields_of(other)[name]})
+
+
+def _decoy(value: Any, seed: int, depth: int = 0) -> Any:
     """Give a value that differs widely from this one, in every part. A bare object stands for what cannot be made."""
     kind = type(value)
     if depth > MAX_DEPTH:
@@ -49,16 +64,16 @@ def decoy(value: Any, seed: int, depth: int = 0) -> Any:
     if issubclass(kind, os.PathLike) and kind.__module__.startswith("pathlib"):
         return value / f"sdd{seed}"
     if issubclass(kind, dict):
-        return {key: decoy(item, seed, depth + 1) for key, item in dict.items(value)} or {"sdd": seed}
+        return {key: _decoy(item, seed, depth + 1) for key, item in dict.items(value)} or {"sdd": seed}
     for container in (list, tuple, set, frozenset):
         if issubclass(kind, container):
-            items = [decoy(item, seed, depth + 1) for item in container.__iter__(value)]
+            items = [_decoy(item, seed, depth + 1) for item in container.__iter__(value)]
             return container([*items, _FAR + seed])
-    return _with_other_fields(value, seed, depth)
+    fields = {name: _decoy(field, seed, depth + 1) for name, field in fields_of(value).items()}
+    return _with_fields(value, fields)
 
 
-def _with_other_fields(value: object, seed: int, depth: int) -> object:
-    fields = fields_of(value)
+def _with_fields(value: object, fields: dict[str, Any]) -> object:
     if not fields or hasattr(type(value), "__del__"):
         return object()
     try:
@@ -66,5 +81,5 @@ def _with_other_fields(value: object, seed: int, depth: int) -> object:
     except TypeError:
         return object()
     for name, field in fields.items():
-        object.__setattr__(other, name, decoy(field, seed, depth + 1))
+        object.__setattr__(other, name, field)
     return other

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 from itertools import chain
 from typing import Any, ClassVar
 
-from .decoys import decoy, fields_of
+from .decoys import decoys, fields_of
 
 MAX_DEPTH = 24
 MAX_OBJECTS_PER_COMPARISON = 5_000
@@ -194,8 +194,8 @@ def _holds_a_matcher(value: object, depth: int = 0) -> bool:
 
 def _accepts_anything(value: object, method: str, expected: object) -> bool:
     try:
-        decoys = (decoy(_unwrapped(expected), seed) for seed in (1, 2))
-        lies = _accepts(value, method, object()) or all(_accepts(value, method, other) for other in decoys)
+        others = decoys(_unwrapped(expected))
+        lies = _accepts(value, method, object()) or all(_accepts(value, method, other) for other in others)
         return lies and not _holds_a_matcher(value)
     except Exception:
         return False

@@ -50,7 +50,7 @@ class _Namespace:
         # A new attribute matters if it hides an inherited one or, in a module, a built-in.
         hidden = self.owner.__mro__[1:] if isinstance(self.owner, type) else (sys.modules["builtins"],)
         for key in now.keys() - self.seen.keys() - _REPLACEABLE:
-            if any(_is_behaviour(vars(base).get(key)) for base in hidden):
+            if any(_is_behaviour(vars(base).get(key)) for base in hidden if base is not self.owner):
                 yield key, now[key]
 
 
