@@ -82,6 +82,11 @@ class Check(Section, frozen=True, kw_only=True, omit_defaults=True):
         return self.fixture_name == verifier.replace("-", "_")
 
     @property
+    def evidence_for(self) -> tuple[str, ...]:
+        """The invariants and forbidden actions that it bears on."""
+        return (*self.covers, "delete_or_weaken_tests") if self.uses(GUARD_VERIFIER) else self.covers
+
+    @property
     def sealed(self) -> bool:
         """Whether the check's output is kept from the candidate's author."""
         explained = (SCOPE_VERIFIER, GUARD_VERIFIER, TABLE_HASH_VERIFIER, USAGE_VERIFIER, REVIEW_VERIFIER)

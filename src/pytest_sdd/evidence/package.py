@@ -21,6 +21,7 @@ POLICY = "policy.json"
 USAGE = "usage.json"
 AMENDMENTS = "amendments"
 REVIEWS = "reviews"
+POST_COMMIT = "post-commit"
 
 
 def log_name(position: int, check_id: str) -> str:

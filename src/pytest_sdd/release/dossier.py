@@ -1,0 +1,97 @@
+"""An evidence package read back for a decision, with the documents that go with it."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec import Struct
+
+from pytest_sdd.authority.amendment import Amendment
+from pytest_sdd.authority.json_files import parse_object, read_bytes
+from pytest_sdd.authority.review import Review
+from pytest_sdd.authority.signed import Signed, read_signed
+from pytest_sdd.contract.model import Contract
+from pytest_sdd.digest import digest_document
+from pytest_sdd.errors import UsageError
+from pytest_sdd.evidence import package
+from pytest_sdd.evidence.model import Evidence, Input
+from pytest_sdd.release.records import Approval, Waiver
+
+APPROVAL = "approval"
+WAIVER = "waiver"
+"""A package's own approvals and waivers are the JSON files in its folder whose names start with these words."""
+
+Value = TypeVar("Value")
+
+
+class Dossier(Struct, frozen=True, kw_only=True):
+    folder: Path
+    evidence: Signed[Evidence]
+    damaged: tuple[str, ...]
+    """The files that are missing, or not what the evidence binds."""
+    contract: Contract | None
+    """The one that the attempt ran under, unless its copy is damaged."""
+    amendments: tuple[Signed[Amendment], ...]
+    reviews: tuple[Signed[Review], ...]
+    approvals: tuple[Signed[Approval], ...]
+    waivers: tuple[Signed[Waiver], ...]
+
+
+def evidence_file(path: Path) -> Path:
+    return path / package.EVIDENCE if path.is_dir() else path
+
+
+def read_dossier(
+    path: Path, *, amendments: Sequence[Path] = (), approvals: Sequence[Path] = (), waivers: Sequence[Path] = ()
+) -> Dossier:
+    """The named documents are read as well as those that the package holds."""
+    document = read_signed(evidence_file(path), Evidence)
+    folder, evidence = package.folder_of(path), document.value
+    bound = [
+        Input(evidence.candidate.uri, evidence.candidate.hash),
+        Input(f"file:{package.CONTRACT}", evidence.task.contract_digest),
+        *(each for each in evidence.inputs if each.uri.startswith("file:")),
+    ]
+    hashes = dict.fromkeys((each.uri.removeprefix("file:"), each.hash) for each in bound)
+    damaged = tuple(dict.fromkeys(name for name, expected in hashes if _hash_of(folder, name) != expected))
+
+    def sound(subfolder: str) -> list[Path]:
+        return [folder / name for name, _ in hashes if name.startswith(f"{subfolder}/") and name not in damaged]
+
+    return Dossier(
+        folder=folder,
+        evidence=document,
+        damaged=damaged,
+        contract=None if package.CONTRACT in damaged else package.read_contract(folder),
+        amendments=_read_all([*sound(package.AMENDMENTS), *amendments], Amendment),
+        reviews=_read_all(sound(package.REVIEWS), Review),
+        approvals=_read_all([*sorted(folder.glob(f"{APPROVAL}*.json")), *approvals], Approval),
+        waivers=_read_all([*sorted(folder.glob(f"{WAIVER}*.json")), *waivers], Waiver),
+    )
+
+
+def read_whole(path: Path, waivers: Sequence[Path] = ()) -> tuple[Dossier, Contract]:
+    """Read a package that is of no use unless it is whole."""
+    dossier = read_dossier(path, waivers=waivers)
+    if dossier.damaged or dossier.contract is None:
+        cause = f"The evidence in {dossier.folder} is not whole: {', '.join(dossier.damaged)} is missing or changed."
+        raise UsageError(cause, "Run the gate again.")
+    return dossier, dossier.contract
+
+
+def _read_all(files: Sequence[Path], model: type[Value]) -> tuple[Signed[Value], ...]:
+    return tuple(read_signed(file, model) for file in dict.fromkeys(files))
+
+
+def _hash_of(folder: Path, name: str) -> str | None:
+    file = folder / name
+    try:
+        if not (file.resolve().is_relative_to(folder.resolve()) and file.is_file()):
+            return None
+        if name.endswith(".json"):
+            return digest_document(parse_object(read_bytes(file), name))
+        with file.open("rb") as stream:
+            return "sha256:" + hashlib.file_digest(stream, "sha256").hexdigest()
+    except (OSError, ValueError, UsageError):
+        return None
