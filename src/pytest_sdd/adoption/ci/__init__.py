@@ -1,0 +1,1 @@
+"""One CI job from end to end: fetch the change, build its environment, and find its approval."""
