@@ -1,5 +1,7 @@
 """From bytes to YAML nodes, which keep each value as typed and the line that it stands on."""
 
+import re
+
 import yaml
 
 from pytest_sdd.errors import UsageError
@@ -8,7 +10,12 @@ MAX_BYTES = 1024 * 1024
 MAX_DEPTH = 32
 
 _QUOTE_IT = "Put a value that starts with *, &, ! or @, or that holds `: `, in quotes."
-_INDENT = "Indent with spaces, not tabs, and put a value that starts with @, % or ` in quotes."
+_MISTYPED = {
+    r"^ *\t": "The line is indented with a tab. Indent with spaces.",
+    r"^\s*```": "The line is a Markdown fence. Remove it.",
+    "[\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}]": "There is a no-break or wide space. Type a plain one.",
+    "\N{FULLWIDTH COLON}": "There is a full-width colon. Type `: `.",
+}
 
 
 def compose(data: bytes, name: str) -> yaml.Node:
@@ -24,8 +31,7 @@ def compose(data: bytes, name: str) -> yaml.Node:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         cause = " ".join(filter(None, (error.problem, error.context)))
-        remedy = _INDENT if "tab" in cause or "cannot start" in cause else f"Check the indentation. {_QUOTE_IT}"
-        raise UsageError(f"{name}:{line}: this is not YAML: {cause}.", remedy) from error
+        raise UsageError(f"{name}:{line}: this is not YAML: {cause}.", _remedy(data, line)) from error
     except UnicodeDecodeError as error:
         raise UsageError(f"{name}:1: a YAML tag holds an invalid escape.", _QUOTE_IT) from error
     if not documents:
@@ -38,6 +44,13 @@ def compose(data: bytes, name: str) -> yaml.Node:
 
 def line_of(node: yaml.Node) -> int:
     return int(node.start_mark.line) + 1
+
+
+def _remedy(data: bytes, line: int) -> str:
+    """Name a slip that is hard to see. YAML often notices one only on the next line."""
+    near = data.decode(errors="replace").split("\n")[max(line - 2, 0) : line]
+    slips = (remedy for text in reversed(near) for slip, remedy in _MISTYPED.items() if re.search(slip, text))
+    return next(slips, f"Check the indentation. {_QUOTE_IT}")
 
 
 def _refuse_deep_nesting(data: bytes, name: str) -> None:
