@@ -4,9 +4,11 @@ A file that cannot be imported on the snapshot has no baseline, so this is how i
 """
 
 import ast
+import re
 from collections.abc import Callable, Iterator
 
 _SKIPPING = ("skip", "xfail", "expectedFailure")
+_HARMLESS_ARGUMENTS = {"self", "cls", "request", "config", "pytestconfig", "item"}
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
 
@@ -30,7 +32,11 @@ def call_is_independent(source: bytes, line: int, is_source: Callable[[str], boo
     causes: list[ast.AST] = []
     for node in ast.walk(module.tree):
         if isinstance(node, ast.stmt) and node.lineno <= line <= (node.end_lineno or line):
-            if isinstance(node, (ast.If, ast.While)):
+            if isinstance(node, _FUNCTIONS):
+                causes += [each for each in node.body if each.lineno < line and _returns(each)]
+                # A fixture may hand over anything, so asking it something counts as asking the source.
+                module.unknown |= {argument.arg for argument in node.args.args} - _HARMLESS_ARGUMENTS
+            elif isinstance(node, (ast.If, ast.While)):
                 causes.append(node.test)
             elif isinstance(node, ast.Try):
                 causes += node.body
@@ -48,12 +54,14 @@ class _Module:
         except (SyntaxError, ValueError, RecursionError):
             self.tree = ast.Module([], [])
         self._is_source = is_source
+        self.unknown: set[str] = set()
         self.values: dict[str, list[ast.AST]] = {}
         """All that each name is ever bound to, in any scope."""
         for node in ast.walk(self.tree):
             if isinstance(node, (ast.Import, ast.ImportFrom)):
                 for alias in node.names:
-                    self._bind(alias.asname or alias.name.partition(".")[0], node)
+                    alone = ast.Import([alias]) if isinstance(node, ast.Import) else node
+                    self._bind(alias.asname or alias.name.partition(".")[0], alone)
             elif isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
                 self._bind(node.name, node)
             elif isinstance(node, (ast.Assign, ast.AnnAssign, ast.NamedExpr, ast.For, ast.withitem, ast.Try, ast.If)):
@@ -90,11 +98,26 @@ class _Module:
                 names = [each.value for each in node.args[:1] if isinstance(each, ast.Constant)]
                 if not names or self._is_source(str(names[0])):
                     return True
+            if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") in self.unknown:
+                return True
+            if isinstance(node, ast.Call) and _last_name(node.func) == "skipif" and node.args:
+                # pytest evaluates a condition that is given as text.
+                words = re.findall(r"\w+", str(getattr(node.args[0], "value", "")))
+                if isinstance(node.args[0], ast.Constant) and self.reads_source(_names(words), seen):
+                    return True
             if isinstance(node, ast.Name) and node.id not in seen:
                 seen.add(node.id)
                 if any(self.reads_source(value, seen) for value in self.values.get(node.id, ())):
                     return True
         return False
+
+
+def _names(words: list[str]) -> ast.AST:
+    return ast.Tuple([ast.Name(word) for word in words])
+
+
+def _returns(statement: ast.stmt) -> bool:
+    return any(isinstance(node, ast.Return) for node in ast.walk(statement))
 
 
 def _last_name(node: ast.AST) -> str:
