@@ -80,6 +80,8 @@ def _first_escape(built: Path, environment: Path, interpreter: Path, settings: b
     python, file = environment / "bin/python", environment / "pyvenv.cfg"
     if Path(os.path.realpath(python)) != interpreter or not file.is_file() or file.read_bytes() != settings:
         return "its interpreter or pyvenv.cfg was replaced"
+    if python.parent.is_symlink() or os.path.lexists(python.with_name(file.name)):
+        return "Python would read another pyvenv.cfg"
     site = environment / f"lib/python{sys.version_info.major}.{sys.version_info.minor}/site-packages"
     named = [path for pth in site.glob("*.pth") for path in listed_paths(pth)]
     for distribution in installed_in((site,)).values():
