@@ -114,6 +114,13 @@ def test_key_sets_are_compared_apart_from_counts(database, change, keys_equal):
     assert (seen["row_counts_equal"], seen["key_sets_equal"]) == (True, keys_equal)
 
 
+def test_columns_without_an_equality_are_named_too(database):
+    migrate(database, "ALTER TABLE invoices ADD a json DEFAULT '1', ADD b point DEFAULT '(0,0)', ADD c xml")
+    watch = database.watch()
+    run(database.url, "UPDATE invoices SET amount = 10.0, a = '2' WHERE id = 1")
+    assert watch.finish().details[1:] == ("  1 row changed", "    id=1: amount, a")
+
+
 def test_an_excluded_column_and_a_write_of_the_same_value_change_nothing(database):
     before, watch = database.table_hash("invoices"), database.watch()
     run(database.url, "UPDATE invoices SET synced_at = now(), amount = amount WHERE id = 1")

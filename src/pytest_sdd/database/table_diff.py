@@ -1,10 +1,11 @@
 """Saying how a table differs from its earlier rows. This explains a verdict, and never decides one."""
 
+from collections.abc import Sequence
 from typing import BinaryIO
 
 from msgspec import Struct
 
-from pytest_sdd.database.layout import Layout, as_text
+from pytest_sdd.database.layout import Column, Layout, as_text
 from pytest_sdd.database.sql import Connection, identifier, literal
 
 KEYS_SHOWN = 5
@@ -40,7 +41,7 @@ def row_changes(session: Connection, before: Layout, after: Layout, earlier_rows
             while block := earlier_rows.read(1 << 16):
                 copy.write(block)
         session.execute("ANALYZE pg_temp.earlier")
-        differences = session.execute(_comparison(after)).fetchall()
+        differences = session.execute(_comparison(before, after)).fetchall()
     lines = []
     for kind, count, position, key, changed in differences:
         if position == 1:
@@ -50,19 +51,25 @@ def row_changes(session: Connection, before: Layout, after: Layout, earlier_rows
     return RowChanges(all(kind == "changed" for kind, *_ in differences), tuple(lines))
 
 
-def _comparison(layout: Layout) -> str:
-    """Give SQL for the first rows that were added, changed or removed. It compares text, which any type has."""
+def _comparison(before: Layout, layout: Layout) -> str:
+    """Give SQL for the first rows that were added, changed or removed."""
 
     def text(side: str, name: str) -> str:
         return f'{as_text(identifier(side, name))} COLLATE "C"'
 
+    def value(side: str, column: Column) -> str:
+        """Values of different types compare only as text, which is slower."""
+        plain = column in before.columns and column.binary and not column.collatable
+        return identifier(side, column.name) if plain else text(side, column.name)
+
+    def differ(columns: Sequence[Column]) -> str:
+        earlier, later = (", ".join(value(side, each) for each in columns) for side in "ba")
+        return f"record_image_ne(ROW({earlier}), ROW({later}))"
+
     keys = [each.name for each in layout.key]
-    same_key = " AND ".join(f"{text('b', name)} = {text('a', name)}" for name in keys)
+    same_key = " AND ".join(f"{value('b', each)} = {value('a', each)}" for each in layout.key)
     key = ", ".join(f"coalesce({text('b', name)}, {text('a', name)})" for name in keys)
-    changed = ", ".join(
-        f"CASE WHEN {text('b', each.name)} IS DISTINCT FROM {text('a', each.name)} THEN {literal(each.name)} END"
-        for each in layout.columns
-    )
+    changed = ", ".join(f"CASE WHEN {differ([each])} THEN {literal(each.name)} END" for each in layout.columns)
     return f"""
         SELECT * FROM (
             SELECT kind, count(*) OVER (PARTITION BY kind),
@@ -72,6 +79,7 @@ def _comparison(layout: Layout) -> str:
                             WHEN {text("a", keys[0])} IS NULL THEN 'removed' ELSE 'changed' END AS kind,
                        ARRAY[{key}] AS key, array_remove(ARRAY[{changed}], NULL) AS changed
                 FROM pg_temp.earlier b FULL JOIN ({layout.select}) a ON {same_key}
-            ) pairs WHERE changed <> '{{}}'
+                WHERE {differ(layout.columns)}
+            ) pairs
         ) numbered WHERE position <= {KEYS_SHOWN} ORDER BY kind, position
     """
