@@ -1,6 +1,7 @@
 """What runs is the candidate, however the project is installed."""
 
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 from support.environments import Environment
 from support.launchers import require
 from support.projects import Project
+from support.trees import tree_of
 
 from pytest_sdd.candidate.launch import Attachment
 from pytest_sdd.errors import NotRun
@@ -133,6 +135,48 @@ def test_another_projects_editable_install_is_readable(workspace_for, environmen
     assert workspace.run(f"cat {tmp_path}/library/.env").returncode
 
 
+def test_an_editable_library_that_git_ignores_is_part_of_the_environment(
+    launcher_for, checkout, environment, isolation
+):
+    Project(checkout).write({"vendor/library.py": OLD})
+    environment.install_editable("library", checkout / "vendor", path=checkout / "vendor")
+    launcher = launcher_for(python=environment.python, isolation=isolation)
+    with launcher.workspace(tree_of({})) as workspace:
+        assert who(workspace, "library") == "old"
+    before = launcher.environment_key
+    os.utime(checkout / "vendor/library.py", (1, 1))
+    assert launcher_for(python=environment.python, isolation=isolation).environment_key != before
+
+
+def test_in_place_imports_the_working_tree(launcher_for, checkout, isolation):
+    Project(checkout).write(files := PYPROJECT | {"src/shop.py": NEW})
+    environment = Environment(checkout / ".venv").install("shop", files={"shop.py": OLD})
+    with launcher_for(files, python=environment.python, isolation=isolation).in_place(tree_of(files)) as workspace:
+        assert who(workspace, "shop") == "new"
+
+
+def test_a_new_project_is_its_own_unless_an_index_supplied_its_namesake(workspace_for, environment, tmp_path):
+    changes = PYPROJECT | {"src/shop.py": NEW}
+    environment.install("shop", files={"shop.py": OLD})
+    assert who(workspace_for({}, changes, python=environment.python), "shop") == "old"
+    environment.install("shop", files={"shop.py": OLD}, origin={"url": (tmp_path / "build").as_uri(), "dir_info": {}})
+    assert who(workspace_for({}, changes, python=environment.python), "shop") == "new"
+
+
+def test_an_installed_script_that_the_candidate_changed_is_not_run(workspace_for, environment):
+    def declaring(*lines):
+        return {"pyproject.toml": "\n".join([PYPROJECT["pyproject.toml"], "[project.scripts]", *lines])}
+
+    installed = {"shop.py": "", "../../../bin/tool": "#!python\nold"}
+    environment.install("shop", files=installed, entry_points="[console_scripts]\nshop = shop:main\n")
+    files = declaring("shop = 'shop:main'") | {"shop.py": "", "scripts/tool": "#!/usr/bin/env python\nold"}
+    workspace_for(files, declaring('"shop"="shop:main"', "more = 'shop:more'"), python=environment.python)
+    with pytest.raises(NotRun, match="entry point shop"):
+        workspace_for(files, declaring("shop = 'shop:other'"), python=environment.python)
+    with pytest.raises(NotRun, match="script scripts/tool"):
+        workspace_for(files, {"scripts/tool": "#!python\nnew"}, python=environment.python)
+
+
 @pytest.mark.parametrize("install", ["normal", "develop"])
 def test_installed_metadata_stays_readable(workspace_for, checkout, environment, sandbox, install):
     if install == "normal":
@@ -175,7 +219,7 @@ def test_attached_modules_cannot_be_displaced(workspace_for, tmp_path, isolation
 
 def test_the_environments_own_sitecustomize_still_runs(workspace_for, tmp_path):
     environment = Environment(tmp_path / "env").install("tuning", files={"sitecustomize.py": "print('tuned')"})
-    plain = os.popen(f"{environment.python} -c ''").read()
+    plain = subprocess.check_output([environment.python, "-c", ""], text=True)  # Debian's own comes first.
     assert workspace_for(python=environment.python).run("python -c ''").output == plain
 
 

@@ -134,6 +134,15 @@ def test_a_command_has_no_capabilities(workspace_for, sandbox):
     assert workspace_for({"a": "x"}, isolation=sandbox).run("chmod 0 a && ! cat a").returncode == 0
 
 
+def test_a_command_inherits_no_descriptor(workspace_for, isolation):
+    code = "import os; print([n for n in range(3, 1024) if os.path.exists(f'/proc/self/fd/{n}')])"
+    assert workspace_for(isolation=isolation).run(["python", "-c", code]).output == "[]\n"
+
+
+def test_the_kernels_settings_are_read_only(workspace_for):
+    assert workspace_for(isolation=require("namespaces")).run("test -w /proc/sys/kernel/core_pattern").returncode
+
+
 def test_host_sockets_are_out_of_reach(workspace_for, sandbox, server):
     assert not reaches(workspace_for(isolation=sandbox), server)
 

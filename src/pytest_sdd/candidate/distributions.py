@@ -68,6 +68,10 @@ class Distribution:
         return [str(path.relative_to(self.site)) for path in found]
 
     @cached_property
+    def entry_points(self) -> set[tuple[str, str]]:
+        return entry_points_in(self._read("entry_points.txt"))
+
+    @cached_property
     def hooks(self) -> list[str]:
         """The modules through which an editable install is imported."""
         names = (name.removesuffix(".py") for name in self.files if name.endswith(".py") and "/" not in name)
@@ -86,6 +90,11 @@ class Distribution:
         """What it adds to the import path."""
         listed = (path for name in self.files if name.endswith(".pth") for path in listed_paths(self.site / name))
         return [self.site] if self.linked else list(listed)
+
+
+def entry_points_in(text: str) -> set[tuple[str, str]]:
+    """Find each `name = module:object`, in any of the formats that declare them."""
+    return set(re.findall(r"""(?<![\w.-])([\w.-]+)['"]? *= *['"]?([A-Za-z_][\w.]*(?::[\w.]+)?)""", text))
 
 
 def installed_in(site_folders: tuple[Path, ...]) -> dict[str, Distribution]:

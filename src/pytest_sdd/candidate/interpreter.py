@@ -57,6 +57,7 @@ class Interpreter:
         """The interpreter, its standard library and what is installed into it."""
         prefixes = (part for prefix in self.facts.prefixes for part in program_folders(Path(prefix)))
         paths = [*files_to_start(self.executable), *prefixes, *self.site_folders, *self.script_folders]
+        paths.append(Path(self.facts.stdlib, "sitecustomize.py"))  # Debian's is a link into /etc.
         return tuple(dict.fromkeys([*paths, *(path.resolve() for path in paths)]))
 
     @cached_property
@@ -89,6 +90,15 @@ class Interpreter:
         return digest_key(str(self.executable), self.facts.build, entries, names)
 
 
+def source_times(path: Path) -> list[tuple[str, int]]:
+    """Give the times of the modules at an entry of the import path, so that an edit to an editable library shows."""
+    if not os.path.isdir(path):
+        return [(str(path), path.stat().st_mtime_ns)] if os.path.exists(path) else []
+    inside = (entry for entry in path.glob("*") if not entry.is_symlink())
+    wanted = (entry for entry in inside if entry.suffix == ".py" or os.path.exists(entry / "__init__.py"))
+    return [pair for entry in sorted(wanted) for pair in source_times(entry)]
+
+
 def _listed_in(sites: Iterable[Path]) -> list[Path]:
     return [path for site in sites for pth in sorted(site.glob("*.pth")) for path in listed_paths(pth)]
 
@@ -112,5 +122,5 @@ def files_to_start(executable: Path) -> list[Path]:
 
 
 def program_folders(prefix: Path) -> list[Path]:
-    names = _PREFIX_PARTS + (_CONDA_PARTS if (prefix / "conda-meta").is_dir() else ())
-    return [prefix / name for name in names if (prefix / name).exists()]
+    names = _PREFIX_PARTS + (_CONDA_PARTS if os.path.isdir(prefix / "conda-meta") else ())
+    return [prefix / name for name in names if os.path.exists(prefix / name)]

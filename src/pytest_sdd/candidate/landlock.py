@@ -74,7 +74,7 @@ def _rules(view: View) -> Iterator[tuple[Path, int]]:
 def _around(path: Path, rights: int, masked: list[Path], replaced: list[Path]) -> Iterator[tuple[Path, int]]:
     """Landlock has no exceptions, so a folder with something masked inside is granted entry by entry."""
     masked, replaced = (
-        [inner for inner in paths if is_under(inner, [path]) and inner.exists()] for paths in (masked, replaced)
+        [inner for inner in paths if is_under(inner, [path]) and os.path.exists(inner)] for paths in (masked, replaced)
     )
     if not masked and not replaced:
         yield path, rights

@@ -11,10 +11,10 @@ from pathlib import Path
 import msgspec
 
 from pytest_sdd.cache import cache_folder
-from pytest_sdd.candidate import generated, sandboxes
+from pytest_sdd.candidate import entry_points, generated, sandboxes
 from pytest_sdd.candidate.bytecode import Bytecode
 from pytest_sdd.candidate.copies import add_files, write_copy
-from pytest_sdd.candidate.interpreter import Facts, Interpreter, files_to_start, loader_variables
+from pytest_sdd.candidate.interpreter import Facts, Interpreter, files_to_start, loader_variables, source_times
 from pytest_sdd.candidate.launch import Exit
 from pytest_sdd.candidate.ownership import Ownership, find_ownership
 from pytest_sdd.candidate.process import STANDALONE
@@ -87,9 +87,11 @@ class Launcher:
         """A digest of all outside the tree that a run depends on."""
         with self._lock:
             stage = self._stage(self.isolation)
-            versions = generated.version_files(self._snapshot, self._ownership(self._snapshot, stage), self._checkouts)
+            ownership = self._ownership(self._snapshot, stage)
+        versions = generated.version_files(self._snapshot, ownership, self._checkouts)
+        libraries = [source_times(path) for path in ownership.libraries]
         settings = (self._passed, self._prepare, self._network, self._root, self._hidden)
-        return digest_key(stage.interpreter.key, stage.isolation, settings, versions)
+        return digest_key(stage.interpreter.key, stage.isolation, settings, versions, libraries)
 
     def describe(self) -> dict[str, str]:
         """Say, for the evidence, what the candidate runs in."""
@@ -185,6 +187,7 @@ class Launcher:
             if tree not in self._ownerships:
                 stage.refuse_covered(tree)
                 found = find_ownership(tree, self._snapshot, self._root, self._checkouts, stage.interpreter)
+                entry_points.require_current(tree, self._snapshot, found)
                 if files := changed_declarations(tree, self._snapshot, self._root, found.projects):
                     from pytest_sdd.candidate.requirements import require_met  # `packaging` is slow to import.
                     from pytest_sdd.candidate.supply import Supply

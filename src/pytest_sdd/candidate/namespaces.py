@@ -26,19 +26,9 @@ def plan(view: View, argv: list[str], env: dict[str, str], network: int | None =
         words.append("--share-net")
     if network is not None:  # Its owner's user namespace may know us by another id.
         words += ["--unshare-user", "--uid", str(os.getuid()), "--gid", str(os.getgid())]
-    words += [
-        "--proc",
-        "/proc",
-        "--dev",
-        "/dev",
-        "--tmpfs",
-        "/tmp",
-        *_mounts(view),
-        "--remount-ro",
-        "/",
-        "--chdir",
-        str(view.folder),
-    ]
+    # Root may change the kernel's settings even without capabilities.
+    words += ["--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys", "--dev", "/dev", "--tmpfs", "/tmp"]
+    words += [*_mounts(view), "--remount-ro", "/", "--chdir", str(view.folder)]
     return Plan(argv=[*words, "--", *argv], env=env, network=network)
 
 
@@ -57,7 +47,7 @@ def remedy() -> str:
 
 
 def _mounts(view: View) -> list[str]:
-    sources = {path: path for path in (*view.readable, *view.sockets, *view.writable) if path.exists()}
+    sources = {path: path for path in (*view.readable, *view.sockets, *view.writable) if os.path.exists(path)}
     sources |= view.moved | view.replaced
     writable = {*view.writable, *view.moved}
     masked = _places_showing(view.masked, sources)
@@ -76,6 +66,8 @@ def _mounts(view: View) -> list[str]:
             sealed += ["--remount-ro", str(place)] if place.is_dir() else []
         elif already_shown and source == place and (place in writable) == (above in writable):
             continue
+        elif already_shown and source == place and place.resolve() != place:
+            continue  # A link in the working tree. What it leads to is listed too.
         else:
             if above in writable:
                 _refuse_links(sources[above], place.relative_to(above))
@@ -87,7 +79,7 @@ def _mounts(view: View) -> list[str]:
 def _places_showing(masked: tuple[Path, ...], sources: dict[Path, Path]) -> set[Path]:
     """Find every place at which a masked path would be seen, since a mount may reach it through a symlink."""
     real = {place: source.resolve() for place, source in sources.items() if place == source}
-    hidden = [path.resolve() for path in masked if path.exists()]
+    hidden = [path.resolve() for path in masked if os.path.exists(path)]
     return {place / path.relative_to(real[place]) for path in hidden for place in real if is_under(path, [real[place]])}
 
 

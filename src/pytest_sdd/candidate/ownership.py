@@ -32,7 +32,10 @@ class Ownership(Struct):
     """The environment's own file or folder for such a module."""
     moved: dict[Path, str | None] = {}
     """Entries of the import path that lead to a checkout, with the folder that takes their place."""
-    distributions: list[Distribution] = []
+    distributions: dict[Distribution, str] = {}
+    """The installs of those projects, each with its project's folder."""
+    libraries: list[Path] = []
+    """Source outside the environment's own folders that it imports, and that is no part of the repository."""
     built: dict[str, str] = {}
     """Modules that the environment has and the tree has not, by where a copy must hold them."""
 
@@ -56,15 +59,21 @@ def find_ownership(
         if is_sample(folder, root) and folder not in by_folder:
             continue
         versions = own if folder == root else [Project(snapshot, folder), Project(tree, folder)]
-        # Only the snapshot's name counts: by taking a library's name, a candidate would stand in for that library.
-        name = versions[0].name
-        named = [interpreter.distributions[name]] if name in interpreter.distributions else []
+        name, new_name = (version.name for version in versions)
+        # By taking the name of a library from an index, a candidate must not come to stand in for it.
+        named = [
+            each
+            for each in interpreter.distributions.values()
+            if each.name == name or (each.name == new_name and each.origin)
+        ]
         distributions = list(dict.fromkeys(by_folder.get(folder, []) + named))
         if folder == root or distributions or not mentioned.isdisjoint({name, canonical(folder.rpartition("/")[2])}):
             survey.add_project(versions, distributions, is_root=folder == root)
     for path in interpreter.linked_paths:
         if (folder_there := survey.in_repository(path)) is not None:
             survey.found.moved[path] = folder_there
+        elif survey.found.moved.keys().isdisjoint({path, path.parent / path.stem}):
+            survey.found.libraries.append(path)
     return survey.found
 
 
@@ -75,9 +84,12 @@ class _Survey:
         self._checkouts = sorted(checkouts, key=lambda checkout: -len(checkout.parts))
         self._interpreter = interpreter
         self._now, self._before = _locations(tree), _locations(snapshot)
+        self._foreign: list[Path] = []
+        sources = {each.source_folder for each in interpreter.distributions.values() if each.source_folder}
+        self._foreign = [path for path in sources if _is_foreign(self.in_repository(path), tree, snapshot)]
 
     def in_repository(self, path: Path | None) -> str | None:
-        if path is None or is_under(path, self._interpreter.site_folders):
+        if path is None or is_under(path.resolve(), (*self._interpreter.site_folders, *self._foreign)):
             return None
         real = path.resolve()
         inside = (real.relative_to(checkout) for checkout in self._checkouts if real.is_relative_to(checkout))
@@ -92,7 +104,7 @@ class _Survey:
         for distribution in distributions:
             self._add_editable(distribution, folder)
             self._add_installed(distribution, folder, roots, is_root=is_root)
-            self.found.distributions.append(distribution)
+            self.found.distributions[distribution] = folder
         if is_root:
             self._add_namesakes(versions[0])
 
@@ -168,6 +180,15 @@ class _Survey:
                 if installed and (root != project.folder or _resembles(project, location, installed)):
                     self.found.owned[name], self.found.installed[name] = location, installed
                     break
+
+
+def _is_foreign(folder: str | None, tree: Tree, snapshot: Tree) -> bool:
+    """Whether a folder of the checkout holds a library: one that git ignores, or a submodule that is unchanged."""
+    if not folder:
+        return False
+    if submodule := next((path for path in (folder, *parents(folder)) if path in snapshot), None):
+        return tree.entries.get(submodule) == snapshot.entries[submodule]
+    return not any(is_within(path, folder) for version in (snapshot, tree) for path in version.entries)
 
 
 def _resembles(project: Project, location: str, installed: Path) -> bool:

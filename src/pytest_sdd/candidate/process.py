@@ -3,6 +3,7 @@
 import contextlib
 import marshal
 import os
+import re
 import selectors
 import signal
 import socket
@@ -13,8 +14,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from pytest_sdd.candidate.launch import Exit
 from pytest_sdd.candidate.output import BoundedOutput
@@ -72,7 +73,7 @@ class Process:
         self._line, theirs = socket.socketpair()
         with theirs:
             argv = [str(theirs.fileno()) if word == STATUS_FD else word for word in plan.argv]
-            orders = msgspec.structs.asdict(plan) | {"argv": argv, "sandbox_reports": self._sandbox_reports}
+            orders = asdict(plan) | {"argv": argv, "sandbox_reports": self._sandbox_reports}
             self._warden = _start_warden(theirs.fileno(), plan.network)
         encoded = marshal.dumps(orders)
         with contextlib.suppress(OSError):  # A dead warden shows as a missing report.
@@ -113,7 +114,7 @@ class Process:
     def open_network(self) -> int | None:
         """Give a descriptor of this sandbox's network namespace, or None if it has ended."""
         with self._changed:
-            self._changed.wait_for(lambda: self._ended or "child-pid" in self._reported())
+            self._changed.wait_for(lambda: self._ended or "net-namespace" in self._reported())
             reported = self._reported()
         with contextlib.suppress(OSError, KeyError):
             network = os.open(f"/proc/{reported['child-pid']}/ns/net", os.O_RDONLY)
@@ -124,9 +125,8 @@ class Process:
         return None
 
     def _reported(self) -> dict[str, int]:
-        lines = self._reports.text().split("\n")[:-1]
-        decoded = (msgspec.json.decode(line) for line in lines if line.startswith("{") and line.endswith("}"))
-        return {name: value for report in decoded for name, value in report.items()}
+        """bubblewrap writes its JSON a pair at a time, and the warden's may come between, so read it as pairs."""
+        return {name: int(value) for name, value in re.findall(r'"([\w-]+)": (-?\d+)', self._reports.text())}
 
     def _attend(self, input: bytes) -> None:
         try:

@@ -6,7 +6,7 @@ import tomllib
 from functools import cached_property
 from typing import Any
 
-from pytest_sdd.candidate.distributions import canonical
+from pytest_sdd.candidate.distributions import canonical, entry_points_in
 from pytest_sdd.candidate.tree import Tree, parents
 from pytest_sdd.contract.patterns import from_top, is_within
 
@@ -86,6 +86,11 @@ class Project:
         named = self._settings(*_VERSION_FILE_KEYS)
         named += re.findall(r"""(?:write_to|version_file)['"]? *[=:] *['"](.+?)['"]""", self.text("setup.py"))
         return self._inside([*named, *(f"src/{name}" for name in self._settings("tool.pdm.version.write_to"))])
+
+    @cached_property
+    def entry_points(self) -> set[tuple[str, str]]:
+        """Its entry points, among other pairs that look like them."""
+        return entry_points_in("\n".join(map(self.text, PACKAGING_FILES)))
 
     def _inside(self, paths: list[str]) -> list[str]:
         joined = (from_top(self.folder, path) for path in paths)

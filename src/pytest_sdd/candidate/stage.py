@@ -106,11 +106,6 @@ class Stage(Struct, frozen=True, kw_only=True):
         interpreter, path = self.interpreter, self._path
         programs.write_python(wrappers, fallbacks, interpreter)
         imports.write_steering(steering, ownership, interpreter, top=top, wrappers=wrappers, uncompiled=report)
-        libraries = [
-            linked
-            for linked in interpreter.linked_paths
-            if not {linked, linked.with_suffix("")} & ownership.moved.keys()
-        ]
         view = View(
             folder=top / self.root,
             readable=(
@@ -118,13 +113,13 @@ class Stage(Struct, frozen=True, kw_only=True):
                 *([RESOLVER] if self.network else []),
                 *programs.add_on_folders(path),
                 *interpreter.own_paths,
-                *libraries,
+                *ownership.libraries,
                 *(readable or []),
                 tools,
             ),
             writable=(own / "run", *writable),
             moved=moved,
-            masked=(*NOT_PROGRAMS, Path.home(), *self.checkouts, *self.private, *(masked or [])),
+            masked=(*NOT_PROGRAMS, *_own_home(), *self.checkouts, *self.private, *(masked or [])),
             replaced=imports.write_stand_ins(tools / "covers", ownership, steering),
             network=self.network,
             socket_register=own / "sockets",
@@ -134,3 +129,9 @@ class Stage(Struct, frozen=True, kw_only=True):
         env["PATH"] = os.pathsep.join(filter(None, search))
         env |= {"HOME": str(home), "TMPDIR": str(temporary), "SDD_COPY": str(top), "SDD_PYTHONPATH": str(steering)}
         return view, env
+
+
+def _own_home() -> list[Path]:
+    """A system user's home may be a folder of programs, such as /bin."""
+    home = os.path.expanduser("~")
+    return [Path(home)] if os.access(home, os.W_OK) else []
