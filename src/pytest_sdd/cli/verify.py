@@ -5,6 +5,7 @@ Exit 0 is PASS alone; FAIL and INCONCLUSIVE exit 1; a bad contract or option exi
 """
 
 import os
+import site
 import sys
 from argparse import ArgumentParser, Namespace
 
@@ -21,9 +22,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    if not sys.flags.isolated:
-        # -I leaves out PYTHONPATH and the working directory, through which a checkout could reach the judge.
-        os.execv(sys.executable, [sys.executable, "-I", "-m", "pytest_sdd", *arguments.words])
+    if not (sys.flags.ignore_environment and sys.flags.safe_path):
+        # Leave out PYTHONPATH and the working directory, through which a checkout could reach the judge.
+        # -I also hides the user's site folder, so it cannot serve where we are installed there.
+        flag = "-EP" if __file__.startswith(site.getusersitepackages()) else "-I"
+        os.execv(sys.executable, [sys.executable, flag, "-m", "pytest_sdd", *arguments.words])
     from pytest_sdd.judge.gate import run_gate
     from pytest_sdd.judge.options import Options
 

@@ -1,7 +1,9 @@
 """The gate from end to end: open the case, run its checks, write the evidence, give the exit status."""
 
 import argparse
+import atexit
 import contextlib
+import gc
 import os
 import re
 import sys
@@ -28,10 +30,13 @@ if TYPE_CHECKING:
     from pytest_sdd.judge.session import JudgeSession
 
 _INTERNAL_ERROR = 3
+_ALLOCATIONS_PER_COLLECTION = 50_000  # Most of what the judge allocates is modules, which stay.
 _SELECTS_NOTHING = re.compile(r"-[qv]+|--junit-?xml=.*|--color=\w+")
 
 
 def run_gate(options: Options, pytest_arguments: Sequence[str], *, as_json: bool = False) -> int:
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    atexit.register(gc.freeze)  # The process ends with the gate, and a last collection would only delay that.
     junit, arguments = _sort_arguments(pytest_arguments)
     text_stream = contextlib.redirect_stdout(sys.stderr) if as_json else contextlib.nullcontext()
     with text_stream, Interrupts() as interrupts, open_case(replace(options, junit=junit)) as case:

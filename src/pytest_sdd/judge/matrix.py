@@ -44,7 +44,7 @@ def _judge(document: Document[Matrix], index: int, beside: Path, flags: Sequence
     entry, folder = document.value.candidates[index], parent / str(index + 1)
     patch = beside / entry.candidate
     words = (f"--candidate={patch if patch.is_file() else entry.candidate}", f"--evidence={folder}", *flags)
-    command = [sys.executable, "-I", "-m", "pytest_sdd", "verify", str((beside / document.value.contract).absolute())]
+    command = [sys.executable, "-P", "-m", "pytest_sdd", "verify", str((beside / document.value.contract).absolute())]
     (folder / EVIDENCE).unlink(missing_ok=True)
     done = subprocess.run([*command, *words], capture_output=True, text=True, errors="replace", check=False)
     if not (folder / EVIDENCE).exists():
