@@ -19,7 +19,7 @@ def test_a_build_has_its_copy_and_nothing_of_the_host(tmp_path, monkeypatch):
     monkeypatch.setenv("SDD_TOKEN", "secret")
     (tmp_path / "private").write_text("private")
     script = f"""{SITE}set -e
-        test -z "$SDD_TOKEN"; test ! -e acceptance/a.py
+        test -z "$SDD_TOKEN"; test ! -e acceptance/a.py; test -d .git
         if cat {tmp_path}/private; then exit 1; fi
         echo changed >{tmp_path}/private || true
         cp library.py "$site"

@@ -33,7 +33,7 @@ def build_environment(tree: Tree, root: str, hidden: tuple[str, ...], script: st
     venv.create(environment, symlinks=True)
     python, settings = environment / "bin/python", (environment / "pyvenv.cfg").read_bytes()
     path = programs.host_path(sandboxed=True)
-    programs.write_git(tools, tree, top=source, hidden=hidden, excluded=[], path=path)  # For a version taken from git.
+    programs.write_git(tools, tree, top=source, hidden=hidden, excluded=[], path=path)
     base = [each for each in files_to_start(python) if not is_under(each, [built])]
     view = View(
         folder=source / root,
@@ -47,13 +47,15 @@ def build_environment(tree: Tree, root: str, hidden: tuple[str, ...], script: st
         "VIRTUAL_ENV": str(environment),
         "UV_PYTHON": str(python),
         "UV_LINK_MODE": "copy",
+        "PIP_DISABLE_PIP_VERSION_CHECK": "1",
         "HOME": str(home),
         "TMPDIR": str(temporary),
         "LANG": "C.UTF-8",
         **loader_variables(view.readable),
     }
     interpreter = python.resolve()
-    plan = sandboxes.plan(isolation, view, script, variables)
+    # The first use of git makes the copy a repository, which a backend that takes its version from git looks for.
+    plan = sandboxes.plan(isolation, view, f"git rev-parse\n{script}", variables)
     done = Process(plan, deadline=time.monotonic() + MAX_BUILD_SECONDS).wait()
     print(printable_lines(done.output), flush=True)
     if done.returncode or done.timed_out:
