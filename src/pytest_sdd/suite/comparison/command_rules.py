@@ -7,11 +7,25 @@ from typing import Any
 from pytest_sdd.candidate.tree import Tree
 from pytest_sdd.suite.comparison import makefile
 from pytest_sdd.suite.comparison.commands import SHARED_FILES, Reach, tool_section
-from pytest_sdd.suite.comparison.layout import RUNS_THE_GATE
+from pytest_sdd.suite.comparison.layout import RUNS_THE_GATE, Role
+from pytest_sdd.suite.comparison.ledger import Ledger
 from pytest_sdd.suite.comparison.text import file_name, folder_of, read_text
 
 MAX_CI_NODES = 100_000
 """Aliases let a small YAML file stand for a huge document. A larger one is compared as text."""
+
+
+def compare_commands(ledger: Ledger, shared: list[str], scripts: list[str], workflows: list[str]) -> None:
+    for path in shared:
+        old, new = (tool_lines(tree, path, ledger.old.reach) for tree in ledger.trees)
+        ledger.compare_lines("settings of a check's program changed", path, old, new)
+    for path in scripts:
+        reach = ledger.old.reach if ledger.old.role(path) is Role.COMMAND else ledger.new.reach
+        old, new = (command_lines(tree, path, reach) for tree in ledger.trees)
+        ledger.compare_lines("a check's command changed", path, old, new)
+    for path in (path for path in workflows if path in ledger.snapshot):
+        old, new = (gate_lines(tree, path) for tree in ledger.trees)
+        ledger.compare_lines("CI that runs the gate changed", path, old, new, replay=False)
 
 
 def command_lines(tree: Tree, path: str, reach: Reach) -> list[str]:
@@ -31,18 +45,10 @@ def command_lines(tree: Tree, path: str, reach: Reach) -> list[str]:
         except (SyntaxError, RecursionError):
             return text.split("\n")
     lines = text.split("\n")
+    code = [line for line in lines if line.strip() and (line.startswith("#!") or not line.lstrip().startswith("#"))]
     # In a here-document, an open quotation or a continued line, what looks like a comment may be none.
-    code = [line for line in lines if not line.lstrip().startswith("#")]
-    plain = (
-        "<<" not in text
-        and not re.search(r"\\\n\s*(#|\n)", text)
-        and not any(line.count(q) % 2 for line in code for q in "\"'")
-    )
-    return (
-        [line for line in lines if line.strip() and (line in code or line.startswith("#!"))] + [""] * (path in tree)
-        if plain
-        else lines
-    )
+    doubtful = re.search(r"<<|\\\n\s*(#|\n)", text) or any(line.count(quote) % 2 for line in code for quote in "\"'")
+    return lines if doubtful else code or ["(empty)"] * (path in tree)
 
 
 def tool_lines(tree: Tree, path: str, reach: Reach) -> list[str]:
@@ -68,7 +74,7 @@ def gate_lines(tree: Tree, path: str) -> list[str]:
     jobs = document.get("jobs")
     if "workflows/" in path and isinstance(jobs, dict) and all(isinstance(job, dict) for job in jobs.values()):
         kept = [name for name, job in jobs.items() if RUNS_THE_GATE.search(str(job))] or list(jobs)
-        # A job that waits for the gate may be the status that is required, and one of the same name could stand in for it.
+        # The required status may be a job that waits for the gate, or any that has the same name.
         titles = {jobs[name].get("name", name) for name in kept if isinstance(jobs[name].get("name", name), str)}
         kept += [
             name

@@ -1,12 +1,21 @@
 """Rules for data and golden files."""
 
 import json
+import re
 from enum import Enum, auto
 from typing import Any
 
-from pytest_sdd.suite.comparison.text import MAX_FILE_BYTES, is_subsequence
+from pytest_sdd.suite.comparison.edits import text_edit
+from pytest_sdd.suite.comparison.layout import Layout
+from pytest_sdd.suite.comparison.ledger import Ledger
+from pytest_sdd.suite.comparison.result import finding
+from pytest_sdd.suite.comparison.text import MAX_FILE_BYTES, differing_lines, file_name, is_subsequence, read_text
 
 _READ_AS_VALUES = (".json", ".jsonl", ".ndjson", ".toml", ".yaml", ".yml", ".ini", ".cfg", ".sql")
+
+
+_QUOTED_FILE = re.compile(r"""["'/]([\w.-]+\.\w+)(?=["'])""")
+_NEEDS_A_RUN = "Run the gate, which can show that the old tests keep their parameters."
 
 
 class Change(Enum):
@@ -15,18 +24,44 @@ class Change(Enum):
     OTHER = auto()
 
 
+def compare_data(ledger: Ledger, paths: list[str]) -> None:
+    snapshot, candidate = ledger.trees
+    readers = _readers(ledger.old) if any(path in snapshot for path in paths) else {}
+    for path in paths:
+        tests = readers.get(file_name(path), [])
+        if path not in candidate or path not in snapshot:
+            ledger.record(path, candidate.entries.get(path))
+            if path in snapshot:
+                ledger.findings.append(finding("data removed", path, tests=tests))
+            else:
+                ledger.provisional.append(finding("data added", path, next_step=_NEEDS_A_RUN))
+            continue
+        old, new = (read_text(tree, path).split("\n") for tree in ledger.trees)
+        ledger.record(path, text_edit(old, new) if old != new else candidate.entries[path])
+        line, before, after = differing_lines(old, new)
+        if "\0" in before + after:
+            before = after = ""
+        change = judge_data(path, snapshot.read(path), candidate.read(path))
+        if change is Change.ONLY_ADDED:
+            ledger.provisional.append(finding("rows added to data", path, line=line, new=after, next_step=_NEEDS_A_RUN))
+        elif change is Change.OTHER:
+            cause = "frozen file changed" if ledger.old.is_frozen(path) else "data changed"
+            ledger.add_for_whole_file(finding(cause, path, line=line, tests=tests, old=before, new=after))
+
+
 def judge_data(path: str, old: bytes, new: bytes) -> Change:
+    if old == new:
+        return Change.HARMLESS
     if max(len(old), len(new)) > MAX_FILE_BYTES or b"\0" in old or b"\0" in new:
         return Change.OTHER
     if other_line_ends(path, old, new):
         return Change.HARMLESS
     if path.endswith(".json") and (values := _json_values(old, new)):
         return Change.HARMLESS if values[0] == values[1] else Change.ONLY_ADDED if _grown(*values) else Change.OTHER
-    return (
-        Change.ONLY_ADDED
-        if is_subsequence(old.splitlines(), new.splitlines()) and old.splitlines() != new.splitlines()
-        else Change.OTHER
-    )
+    before, after = old.splitlines(), new.splitlines()
+    # A line that is added to code can undo the lines around it.
+    grown = len(after) > len(before) and is_subsequence(before, after) and not path.endswith(".py")
+    return Change.ONLY_ADDED if grown and (b"\r" in new or b"\r" not in old) else Change.OTHER
 
 
 def other_line_ends(path: str, old: bytes, new: bytes) -> bool:
@@ -57,3 +92,12 @@ def _grown(old: Any, new: Any) -> bool:
         return True
     same_keys = isinstance(old, tuple) and [key for key, _ in old] == [key for key, _ in new]
     return same_keys and all(_grown(before, after) for (_, before), (_, after) in zip(old, new, strict=True))
+
+
+def _readers(layout: Layout) -> dict[str, list[str]]:
+    """Map a file's name to the modules that mention it."""
+    readers: dict[str, list[str]] = {}
+    for module in layout.modules:
+        for name in set(_QUOTED_FILE.findall(read_text(layout.tree, module))):
+            readers.setdefault(name, []).append(module)
+    return readers

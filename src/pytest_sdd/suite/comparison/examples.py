@@ -6,7 +6,9 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from pytest_sdd.results import Finding
+from pytest_sdd.suite.comparison.edits import text_edit
 from pytest_sdd.suite.comparison.layout import Layout
+from pytest_sdd.suite.comparison.ledger import Ledger
 from pytest_sdd.suite.comparison.python.syntax import FUNCTIONS, bound_names, last_name, parse, walk
 from pytest_sdd.suite.comparison.result import finding
 from pytest_sdd.suite.comparison.text import file_name, read_text
@@ -21,6 +23,24 @@ class Example(NamedTuple):
 
 Doctests = dict[str, list[Example]]
 """By test id."""
+
+
+def compare_examples(ledger: Ledger, paths: list[str]) -> None:
+    old: Doctests = {}
+    new: Doctests = {}
+    for path in paths:
+        before, after = doctests_in(ledger.old, path), doctests_in(ledger.new, path)
+        old |= before
+        new |= after
+        texts = {
+            test: [[each.text for each in side.get(test, [])] for side in (before, after)]
+            for test in sorted({*before, *after})
+        }
+        if edit := [(test, text_edit(was, now)) for test, (was, now) in texts.items() if was != now]:
+            ledger.record(path, edit, replay=not path.endswith(".py"))
+    findings, renames = compare_doctests(old, new)
+    ledger.findings += findings
+    ledger.renames |= renames
 
 
 def doctests_in(layout: Layout, path: str) -> Doctests:
@@ -129,7 +149,7 @@ def _examples(text: str, line: int) -> list[Example]:
 def _docstrings(body: list[ast.stmt], name: str) -> Iterator[tuple[str, ast.Constant]]:
     if body and isinstance(body[0], ast.Expr) and isinstance(body[0].value, ast.Constant):
         yield name, body[0].value
-    pending = body[::-1]
+    pending: list[ast.AST] = [*reversed(body)]
     while pending:
         node = pending.pop()
         if isinstance(node, ast.ClassDef):
@@ -146,7 +166,7 @@ def _docstrings(body: list[ast.stmt], name: str) -> Iterator[tuple[str, ast.Cons
         else:
             pending += [each for each in ast.iter_child_nodes(node) if isinstance(each, ast.stmt | ast.ExceptHandler)][
                 ::-1
-            ]  # type: ignore[misc]
+            ]
 
 
 def _meanings(examples: list[Example]) -> object:

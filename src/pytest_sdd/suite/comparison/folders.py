@@ -1,6 +1,7 @@
 """Which folders hold only tests."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
 from functools import cached_property
 
@@ -23,7 +24,7 @@ class Folders:
 
     @cached_property
     def all(self) -> frozenset[str]:
-        direct = {folder_of(path) for path in self._tree.entries}
+        direct = self._sizes
         return frozenset({"", *direct, *(parent for folder in direct for parent in parents(folder))})
 
     def test_folder(self, folder: str, root: str) -> str | None:
@@ -42,19 +43,32 @@ class Folders:
         in_package = joined(parent, "__init__.py") in self._tree
         modules = self._modules.get(folder, [])
         tests = {path for path in modules if self._names_test_module(path)}
+        direct = {path for path in tests if folder_of(path) == folder}
+        in_product = in_package or file_name(parent) == "src"
         if _WITH_TESTS.fullmatch(name) and tests:
-            # Inside a package, as in numpy.testing, such a name is often part of the product.
-            return not in_package or any(folder_of(path) == folder for path in tests)
-        if _BESIDE_TESTS.fullmatch(name) and not in_package and file_name(parent) != "src":
-            return any(joined(parent, each) in self.all for each in ("tests", "test", "testing", "test_" + name))
-        others = (path for path in modules if path not in tests)
-        return bool(tests) and name != "src" and all(self._only_supports(path, tests) for path in others)
+            # Such a name may be the product's, as in numpy.testing, which has its tests in a folder below.
+            return bool(direct) or not (in_product or self._has_code(joined(folder, "__init__.py")))
+        if _BESIDE_TESTS.fullmatch(name) and not in_product:
+            return any(joined(parent, each) in self.all for each in ("tests", "test", "testing"))
+        if not direct or name == "src" or 2 * sum(folder_of(path) == folder for path in modules) < self._sizes[folder]:
+            return False
+        names = {file_name(path) for path in tests}
+        return all(self._only_supports(path, names) for path in modules if path not in tests)
 
-    def _only_supports(self, path: str, tests: set[str]) -> bool:
+    def _only_supports(self, path: str, test_names: set[str]) -> bool:
         name = file_name(path)
         if name == "__init__.py":
-            return not _DEFINES_OR_IMPORTS.search(self._tree.read(path))
-        return bool(_SUPPORT_MODULE.search(name)) and joined(folder_of(path), f"test_{name}") not in tests
+            return not self._has_code(path)
+        is_tested = f"test_{name}" in test_names or name.replace(".py", "_test.py") in test_names
+        return bool(_SUPPORT_MODULE.search(name)) and not is_tested
+
+    def _has_code(self, path: str) -> bool:
+        return path in self._tree and bool(_DEFINES_OR_IMPORTS.search(self._tree.read(path)))
+
+    @cached_property
+    def _sizes(self) -> Counter[str]:
+        """How many files each folder holds directly."""
+        return Counter(map(folder_of, self._tree.entries))
 
     @cached_property
     def _modules(self) -> dict[str, list[str]]:

@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterator, Sequence
 
 from pytest_sdd.results import Finding
+from pytest_sdd.suite.comparison.edits import text_edit
+from pytest_sdd.suite.comparison.ledger import Ledger
 from pytest_sdd.suite.comparison.result import finding
-from pytest_sdd.suite.comparison.settings import Settings
+from pytest_sdd.suite.comparison.settings import Settings, read_settings
 from pytest_sdd.suite.comparison.text import folder_of, is_subsequence
 
 _REPORTING_KEY = re.compile(
     r"console_output_style|junit_\w+|log_cli|log_(cli|file)_(date_)?format|minversion|verbosity_\w+|truncation_\w+"
-    r"|tmp_path_retention_\w+|cache_dir"
+    r"|tmp_path_retention_\w+"
 )
 _REPORTING_OPTION = re.compile(
     r"-[vq]+|-r[a-zA-Z]+|-l|--(verbose|quiet|showlocals|no-header|full-trace)|--(tb|color|durations(-min)?|cov-report)=\S*"
@@ -21,11 +23,26 @@ _STRICT_OPTIONS = ("--strict", "--strict-markers", "--strict-config")
 Words = Sequence[str]
 
 
-def compare_settings(old: Settings, new: Settings) -> Iterator[Finding]:
+def compare_settings_files(ledger: Ledger, paths: list[str]) -> None:
+    for discovery in ledger.old.discoveries:
+        old, new = discovery.settings, discovery.settings_in(ledger.candidate)
+        # pytest 8 passes over a `pytest.toml`, so settings that one outranks may still be the ones in effect.
+        outranked = read_settings(ledger.candidate, old.path) if new.path.endswith("pytest.toml") else None
+        for now in (each for each in (new, outranked) if each and each != old):
+            ledger.findings += _compare(old, now)
+            keys = sorted(key for key in {*old.values, *now.values} if old.values.get(key) != now.values.get(key))
+            edit = [(key, text_edit(old.values.get(key, ()), now.values.get(key, ()))) for key in keys]
+            for path in sorted({old.path, now.path}.intersection(paths)):
+                ledger.record(path, edit)
+
+
+def _compare(old: Settings, new: Settings) -> Iterator[Finding]:
     path = new.path or old.path
     if folder_of(old.path) != folder_of(new.path) and old.values:
         yield finding("another settings file takes precedence", path, old=old.path, new=new.path)
         return
+    if new.values.get("strict") == ("true",):
+        old, new = _without_what_strict_implies(old), _without_what_strict_implies(new)
     keys = [
         key for key in {**old.values, **new.values} if not _is_harmless(key, old.values.get(key), new.values.get(key))
     ]
@@ -90,3 +107,11 @@ def _deciding(options: Words) -> list[str]:
         if is_value or not _REPORTING_OPTION.fullmatch(option):
             kept.append(option)
     return kept
+
+
+def _without_what_strict_implies(settings: Settings) -> Settings:
+    values = {
+        key: words for key, words in settings.values.items() if not _STRICT_KEY.fullmatch(key) or words != ("true",)
+    }
+    values["addopts"] = tuple(each for each in values.get("addopts", ()) if each not in _STRICT_OPTIONS)
+    return settings._replace(values=values)

@@ -39,8 +39,25 @@ class Shadows:
             return f"is imported in place of {folder}.py"
         elif not (name.endswith(".py") or path in self._links):
             return None
+        if twin := self._twin(path):
+            return f"may be imported in place of {twin}"
         package = name == "__init__.py"
         return self._hidden_import(file_name(folder) if package else stem, folder_of(folder) if package else folder)
+
+    def _twin(self, path: str) -> str | None:
+        """A package with no `__init__.py` may lie in several folders at once, and the first file found wins."""
+        for base in self._import_folders.intersection(parents(path)[1:]):
+            inner = path.removeprefix(base).lstrip("/")
+            for twin in (joined(root, inner) for root in self._old.import_path.roots if root != base):
+                if (
+                    twin in self._old.tree
+                    and twin in self._new.tree
+                    and self._old.role(twin) is Role.SOURCE
+                    and not path.endswith("__init__.py")
+                    and joined(base, f"{inner.partition('/')[0]}/__init__.py") not in self._new.tree
+                ):
+                    return twin
+        return None
 
     def _hidden_import(self, name: str, folder: str) -> str | None:
         """Judge a new top-level module by its name."""
@@ -54,7 +71,9 @@ class Shadows:
             _RUNNER.fullmatch(name) and not own and (declared or "_" not in name[1:])
         ):
             return f"hides the module `{name}`"
-        elsewhere = [each for each in self._providers.get(name, ()) if self._provides(self._new, each, name)]
+        elsewhere = [
+            each for each in self._providers.get(name, ()) if each != folder and self._provides(self._new, each, name)
+        ]
         if elsewhere and not name.startswith("test_") and (name in self._imported or name == "tests"):
             return f"may be imported in place of {joined(elsewhere[0], name)}"
         in_tests = self._new.folders.test_folder(folder, self._new.spec.root) is not None

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from pytest_sdd.suite.comparison.python.collection import names_test, names_test_class
+from pytest_sdd.suite.comparison.python.collection import may_name_tests
 from pytest_sdd.suite.comparison.python.context import Context
 from pytest_sdd.suite.comparison.python.fixtures import fixture_of
 from pytest_sdd.suite.comparison.python.matching import Matcher
@@ -14,7 +14,7 @@ from pytest_sdd.suite.comparison.python.normal import normal, normal_guards
 from pytest_sdd.suite.comparison.python.prose import without_prose
 from pytest_sdd.suite.comparison.python.special import is_special
 from pytest_sdd.suite.comparison.python.syntax import replaced, walk
-from pytest_sdd.suite.comparison.text import file_name, folder_of, read_text
+from pytest_sdd.suite.comparison.text import file_name, read_text
 
 
 def settle_names(context: Context, old: Module, new: Module) -> None:
@@ -26,34 +26,30 @@ def settle_names(context: Context, old: Module, new: Module) -> None:
     kept = {each.text for each in _with_members(new.block)}
     for name in {**old.bindings, **new.bindings}:
         before, after = old.bindings.get(name, []), new.bindings.get(name, [])
-        imports = [[each.imported for each in statements] for statements in (before, after)]
-        same_imports = imports[0] == imports[1] and folder_of(old.path) == folder_of(new.path)
-        if before and after and (same_imports or not any(imports[0] + imports[1])):
+        if before and after and _is_bound_alike(context, before, after):
             sides.settled.add((old.path, name))
             continue
-        used = any(each.text in kept and _uses(each, name) for user in old.mentions(name) for each in _parts(user))
-        acted_on = bool(before and after) and (
-            is_special(name) or names_test(sides.old, name) or names_test_class(sides.old, name)
-        )
-        if not (used or acted_on or (before and _is_wanted_elsewhere(context, new, name))):
+        if before and after:
+            taken = sides.new.is_taken_elsewhere(after[-1]) or is_special(name) or may_name_tests(sides.old, name)
+        else:
+            taken = bool(before) and _is_wanted_elsewhere(context, new, name)
+        if not (
+            taken
+            or any(each.text in kept and _uses(each, name) for user in old.mentions(name) for each in _parts(user))
+        ):
             continue
         was, now = sides.old.lookup(old, name), sides.new.lookup(new, name)
-        same_place = (
-            was.module and now.module and sides.place(was.module.path) == now.module.path and was.name == now.name
-        )
-        if (same_place and (was.module is old or now.module is new)) or not sides.same_target(was, now):
+        if was.module is old and now.module is new:
+            continue  # Bound here more than once, and compared as a definition.
+        if not sides.same_target(was, now):
             sides.settled.add((old.path, name))
-            cause = (
-                "removed, but still used"
-                if not after
-                else "now stands for something else"
-                if before
-                else "hides another name"
-            )
             context.judged.update(before + after)
-            context.blame(cause, before[-1] if before else None, after[-1] if after else None)
-        else:
-            context.judged.update(each for each in before + after if each.imported)
+            cause = "now stands for something else" if before else "hides another name"
+            context.blame(
+                cause if after else "removed, but still used",
+                before[-1] if before else None,
+                after[-1] if after else None,
+            )
 
 
 def find_renamed_fixtures(context: Context, old: Module, new: Module) -> None:
@@ -71,6 +67,16 @@ def find_renamed_fixtures(context: Context, old: Module, new: Module) -> None:
                 break
 
 
+def _is_bound_alike(context: Context, before: list[Statement], after: list[Statement]) -> bool:
+    """Whether both sides define the name themselves, or both import it from the same files."""
+    old, new = ([each.imported for each in side if each.imported] for side in (before, after))
+    if old != new or (old and len(before) != len(after)):
+        return False
+    sides = context.sides
+    was = [path and sides.place(path) for each in old for path in sides.old.files_behind(each, before[0].module.path)]
+    return was == [path for each in new for path in sides.new.files_behind(each, after[0].module.path)]
+
+
 def _with_members(block: Block) -> Iterator[Statement]:
     for statement in block.statements:
         yield from _parts(statement)
@@ -85,6 +91,8 @@ def _parts(statement: Statement) -> Iterator[Statement]:
 def _uses(statement: Statement, name: str) -> bool:
     if name not in statement.words:
         return False
+    if re.search(rf"""(skipif|xfail)\(\s*["'].*\b{name}\b""", statement.text):
+        return True  # pytest evaluates such a condition in the module's globals.
     nodes = walk([normal(statement), *normal_guards(statement)])
     loads = (node for node in nodes if isinstance(node, Global) and isinstance(node.ctx, ast.Load))
     return any(node.id == name and not node.imported for node in loads)
@@ -102,6 +110,6 @@ def _is_wanted_elsewhere(context: Context, module: Module, name: str) -> bool:
         aliases = [stem, *(each.name for each in importer.block.statements if (each.imported or "").endswith(stem))]
         if re.search(rf"\b({'|'.join(map(re.escape, aliases))})(\.|, *[\"']| import [^\n]*\b){name}\b", text):
             return True
-        if any(f".{each.imported}".endswith(f".{stem}.{name}") for each in importer.block.statements):
+        if any(f".{each.imported}".endswith((f".{stem}.{name}", f"..{name}")) for each in importer.block.statements):
             return True
     return False

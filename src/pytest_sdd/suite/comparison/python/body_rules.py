@@ -2,18 +2,19 @@
 
 import ast
 import re
-from enum import Enum, auto
 
-from pytest_sdd.suite.comparison.python.effects import may_stop
-from pytest_sdd.suite.comparison.python.matching import Difference, Matcher
+from pytest_sdd.suite.comparison.python.check_rules import stricter_assertion, stricter_context
+from pytest_sdd.suite.comparison.python.freedom import Freedom
+from pytest_sdd.suite.comparison.python.matching import Matcher
 from pytest_sdd.suite.comparison.python.names import is_local
 from pytest_sdd.suite.comparison.python.observers import Observers, reiterable
+from pytest_sdd.suite.comparison.python.reach import find_stop
+from pytest_sdd.suite.comparison.python.report import Difference
 from pytest_sdd.suite.comparison.python.spelling import is_plain
 from pytest_sdd.suite.comparison.python.syntax import (
     Function,
     bound_names,
     is_literal,
-    keyword,
     last_name,
     run_on_import,
     walk,
@@ -21,18 +22,10 @@ from pytest_sdd.suite.comparison.python.syntax import (
 
 # Context managers that let a failure through. Inside any other, an added line could raise what is expected.
 _TRANSPARENT = re.compile(
-    r"open|patch|object|dict|context|subTest|isolated_filesystem|isolation|scope|Temporary\w+|\w+_context|closing"
+    r"builtins\.open|tempfile\.\w+|contextlib\.(closing|redirect_\w+|chdir)|(unittest\.)?mock\.patch(\.\w+)?"
+    r"|.*\.(open|subTest|isolated_filesystem|app_context|test_request_context|at_level)|\?\.context"
 )
 _EXPECTS = re.compile(r"raises|warns|assertRaises\w*|assertWarns\w*")
-
-
-class Freedom(Enum):
-    """What may be added to a body."""
-
-    NONE = auto()
-    CHECKS = auto()
-    """Lines that only look."""
-    ANY_AT_THE_END = auto()
 
 
 class Bodies:
@@ -47,7 +40,7 @@ class Bodies:
         self.appended: list[ast.stmt] = []
 
     def difference(self, old: Function, new: Function) -> Difference | None:
-        at_end = self._freedom is Freedom.ANY_AT_THE_END
+        at_end = self._freedom is Freedom.TEST
         if difference := self._block(old.body, new.body, may_add=self._freedom is not Freedom.NONE, at_end=at_end):
             return difference
         safe = (
@@ -86,9 +79,9 @@ class Bodies:
         )
 
     def added_after_the_last_line(self, statement: ast.stmt) -> bool:
-        """The old assertions have all held by then. Only a skip, or a `yield` that makes a generator, could undo that."""
+        """The old assertions have all held by then. Only a skip, or a `yield` that makes a generator, undoes that."""
         yields = any(isinstance(node, ast.Yield | ast.YieldFrom) for node in run_on_import(statement))
-        return not yields and not may_stop(self._sides.new, ast.walk(statement))
+        return not yields and not find_stop(self._sides.new, ast.walk(statement))
 
     def removed_skip(self, statement: ast.stmt) -> bool:
         """Without it, the test runs in more cases."""
@@ -99,54 +92,6 @@ class Bodies:
                 name = self._sides.old.dotted(call)
                 return name in ("pytest.skip", "pytest.xfail", "pytest.importorskip") or last_name(call) == "skipTest"
         return False
-
-    def stricter_assertion(self, old: ast.Assert, new: ast.Assert) -> bool:
-        """The new condition implies the old: `x` became `x is True`, `<=` became `<`, or an `or` lost a branch."""
-        same = self._matcher.attempt
-        match old.test, new.test:
-            case before, ast.Compare(left=after, ops=[ast.Is()], comparators=[ast.Constant(value=True)]) if same(
-                before, after
-            ):
-                return True
-            case ast.UnaryOp(op=ast.Not(), operand=before), ast.Compare(
-                left=after, ops=[ast.Is()], comparators=[ast.Constant(value=False | None)]
-            ):
-                return same(before, after)
-            case ast.BoolOp(op=ast.Or(), values=[first, *_]), after:
-                return same(first, after)
-            case ast.Compare(ops=[was], comparators=[right]) as before, ast.Compare(ops=[now]) as after:
-                singleton = isinstance(right, ast.Constant) and (right.value is None or isinstance(right.value, bool))
-                pairs = {
-                    (ast.LtE, ast.Lt),
-                    (ast.GtE, ast.Gt),
-                    (ast.LtE, ast.Eq),
-                    (ast.GtE, ast.Eq),
-                    (ast.Eq, ast.Is if singleton else None),
-                }
-                return (type(was), type(now)) in pairs and same([before.left, right], [after.left, *after.comparators])
-        return False
-
-    def stricter_context(self, old: ast.withitem, new: ast.withitem) -> bool:
-        """`match=` on `pytest.raises` only narrows what is accepted, and a new `as name` only gives access to it."""
-        before, after = old.context_expr, new.context_expr
-        if (
-            isinstance(after, ast.Call)
-            and self._sides.new.dotted(after) == "pytest.raises"
-            and not keyword(before, "match")
-        ):
-            kept = [
-                each for each in after.keywords if each.arg != "match" or not self._observers.only_looks(each.value)
-            ]
-            after = ast.Call(after.func, after.args, kept)
-        if not self._matcher.same(before, after):
-            return False
-        if old.optional_vars is None and new.optional_vars is not None:
-            return is_local(new.optional_vars) and self._matcher.pair(
-                ("as", last_name(new.optional_vars)), last_name(new.optional_vars)
-            )
-        if new.optional_vars is None and old.optional_vars is not None:
-            return is_local(old.optional_vars) and self._matcher.pair(last_name(old.optional_vars), ("as", id(old)))
-        return self._matcher.same(old.optional_vars, new.optional_vars)
 
     def more_loop_rows(self, old: ast.For, new: ast.For) -> bool:
         """Rows after the old ones run later, and no old line follows the loop."""
@@ -184,12 +129,12 @@ class Bodies:
     def _grown(self, old: ast.stmt, new: ast.stmt, *, at_end: bool) -> Difference | None:
         same = self._matcher.same
         match old, new:
-            case ast.Assert() as before, ast.Assert(msg=None) as after if self.stricter_assertion(before, after):
+            case ast.Assert() as before, ast.Assert(msg=None) as after if stricter_assertion(
+                self._matcher, before, after
+            ):
                 return None
-            case (ast.With(), ast.With()) | (ast.AsyncWith(), ast.AsyncWith()):
-                if len(old.items) == len(new.items) and all(map(self.stricter_context, old.items, new.items)):
-                    transparent = all(_TRANSPARENT.fullmatch(last_name(each.context_expr)) for each in old.items)
-                    return self._block(old.body, new.body, may_add=transparent, at_end=at_end and transparent)
+            case ast.With(), ast.With():
+                return self._grown_with(old, new, at_end=at_end)
             case ast.For(orelse=[]), ast.For(orelse=[]) if same(old.target, new.target):
                 if self._matcher.attempt(old.iter, new.iter) or (at_end and self.more_loop_rows(old, new)):
                     return self._block(old.body, new.body, may_add=True, at_end=False)
@@ -197,16 +142,32 @@ class Bodies:
                 return self._block(old.body, new.body, may_add=True, at_end=at_end) or self._block(
                     old.orelse, new.orelse, may_add=True, at_end=at_end
                 )
-        return Difference("assertion changed" if is_check(old) else "changed", old, new)
+        return _changed(old, new)
+
+    def _grown_with(self, old: ast.With, new: ast.With, *, at_end: bool) -> Difference | None:
+        transparent = len(old.items) == len(new.items)
+        if not transparent:
+            return _changed(old, new)
+        for before, after in zip(old.items, new.items, strict=True):
+            if not (
+                stricter_context(self._matcher, before, after) if transparent else self._matcher.same(before, after)
+            ):
+                return _changed(old, new)
+            call = before.context_expr
+            name = self._sides.old.dotted(call) or (
+                f"?.{last_name(call)}" if isinstance(getattr(call, "func", None), ast.Attribute) else ""
+            )
+            transparent &= bool(_TRANSPARENT.fullmatch(name))
+        return self._block(old.body, new.body, may_add=transparent, at_end=at_end and transparent)
 
     def _explain(self, old: list[ast.stmt], new: list[ast.stmt], *, may_add: bool) -> Difference:
         """Say what became of the first of these old statements."""
         if not new or any(Matcher(self._sides).same(later, new[0]) for later in old[1:]):
             return Difference("assertion removed" if is_check(old[0]) else "line removed", old[0])
-        return self._grown(old[0], new[0], at_end=False) or Difference("changed", old[0], new[0])
+        return self._grown(old[0], new[0], at_end=False) or _changed(old[0], new[0])
 
     def _added(self, statement: ast.stmt) -> Difference:
-        if may_stop(self._sides.new, ast.walk(statement)):
+        if find_stop(self._sides.new, ast.walk(statement)):
             return Difference("skip added", None, statement)
         if any(isinstance(node, ast.Return | ast.Break | ast.Continue) for node in run_on_import(statement)):
             return Difference("early exit added", None, statement)
@@ -220,3 +181,7 @@ def is_check(statement: ast.AST) -> bool:
         case ast.Expr(value=call):
             return last_name(call).startswith("assert")
     return isinstance(statement, ast.Assert)
+
+
+def _changed(old: ast.stmt, new: ast.stmt) -> Difference:
+    return Difference("assertion changed" if is_check(old) else "", old, new)

@@ -10,7 +10,7 @@ from pytest_sdd.suite.comparison.layout import Role
 from pytest_sdd.suite.comparison.python.module import Block, Module, Statement
 from pytest_sdd.suite.comparison.python.normal import normal
 from pytest_sdd.suite.comparison.python.suite import Suite
-from pytest_sdd.suite.comparison.python.syntax import last_name, replaced
+from pytest_sdd.suite.comparison.python.syntax import decorators_of, last_name, replaced
 
 
 class Container:
@@ -88,8 +88,12 @@ def names_test_class(suite: Suite, name: str) -> bool:
     return _matches(suite, name, "python_classes", "Test")
 
 
+def may_name_tests(suite: Suite, name: str) -> bool:
+    return names_test(suite, name) or names_test_class(suite, name)
+
+
 def is_fixture(statement: Statement) -> bool:
-    decorators = getattr(statement.node, "decorator_list", ())
+    decorators = decorators_of(statement.node)
     return any(
         last_name(each).endswith("fixture") or _imports_fixture(statement.module.block, each) for each in decorators
     )
@@ -102,9 +106,9 @@ def tests_in(suite: Suite, path: str) -> list[Test]:
 
 
 def _tests(container: Container) -> Iterator[Test]:
-    if opt_out := container.members.get("__test__"):
-        if ast.unparse(getattr(opt_out[-1].node, "value", None) or ast.Pass()) != "True":
-            return
+    opt_out = container.members.get("__test__")
+    if opt_out and not opt_out[-1].text.endswith("= True"):
+        return
     for name, statements in container.members.items():
         last = statements[-1]
         if not all(each.is_function or each.is_class for each in statements) or (last.guards and statements[1:]):

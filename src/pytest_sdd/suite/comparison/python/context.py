@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 from pytest_sdd.suite.comparison.python.fixtures import Fixtures
 from pytest_sdd.suite.comparison.python.functions import Functions
-from pytest_sdd.suite.comparison.python.matching import Difference, Sides
+from pytest_sdd.suite.comparison.python.matching import Sides
 from pytest_sdd.suite.comparison.python.module import Statement
-from pytest_sdd.suite.comparison.python.report import Report
+from pytest_sdd.suite.comparison.python.report import Difference, Report
 from pytest_sdd.suite.comparison.python.selection import Selection
 from pytest_sdd.suite.comparison.python.users import Users
 

@@ -5,16 +5,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from pytest_sdd.suite.comparison.python.matching import Sides
-from pytest_sdd.suite.comparison.python.module import Statement
-from pytest_sdd.suite.comparison.python.names import Global, builtin_name, split_attributes
+from pytest_sdd.suite.comparison.python.names import Global, builtin_name, spelt, split_attributes
 from pytest_sdd.suite.comparison.python.normal import normal
 from pytest_sdd.suite.comparison.python.observers import MUTATORS
-from pytest_sdd.suite.comparison.python.suite import Suite
-from pytest_sdd.suite.comparison.python.syntax import FUNCTIONS, bound_names, imports_of, last_name, parameters, walk
+from pytest_sdd.suite.comparison.python.syntax import FUNCTIONS, bound_names, last_name, parameters, walk
 
-_STOPS = frozenset({"skip", "xfail", "importorskip", "skipTest", "SkipTest", "Skipped", "add_marker", "applymarker"})
-_EXITS = frozenset({"pytest.exit", "sys.exit", "os._exit", "builtins.exit", "builtins.quit"})
-_MARK = re.compile(r"pytest\.mark\.|unittest\.skip")
 _TAKES_OVER = re.compile(
     r"pytest\.exit|os\.(_exit|putenv|unsetenv|exec\w+)|atexit\.register|gc\.get_(objects|referrers)"
     r"|sys\.(settrace|setprofile|addaudithook)|threading\.set(trace|profile)"
@@ -26,25 +21,6 @@ _PASSES_ON = frozenset({"getattr", "vars", "get", "values", "items", "list", "ne
 _SHARED_ATTRIBUTES = frozenset({"__class__", "__globals__", "__func__", "__code__", "__defaults__", "f_globals"})
 _SESSION = frozenset({"session", "config", "module", "cls", "parent"})
 _CONTAINERS = frozenset({"dict", "list", "set", "defaultdict", "OrderedDict", "deque", "Counter"})
-
-
-def may_stop(suite: Suite, nodes: Iterable[ast.AST]) -> ast.AST | None:
-    """Find a skip, an expected failure or an exit, here or in the suite's functions that are named here."""
-    seen: set[Statement] = set()
-
-    def stops(node: ast.AST) -> bool:
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            return any(dotted.rpartition(".")[2] in _STOPS for _, dotted in imports_of(node))
-        if (target := suite.resolve(node)) is None:
-            return isinstance(node, ast.Attribute) and node.attr in _STOPS
-        if target.module is None:
-            runner = target.name.startswith(("pytest.", "_pytest.", "unittest.")) and not _MARK.match(target.name)
-            return target.name in _EXITS or (runner and not _STOPS.isdisjoint(target.name.split(".")))
-        definitions = [each for each in target.statements if each not in seen and not each.is_class]
-        seen.update(definitions)
-        return any(map(stops, walk(map(normal, definitions))))
-
-    return next(filter(stops, nodes), None)
 
 
 class Effects:
@@ -73,6 +49,10 @@ class Effects:
                 return node
         return None
 
+    def writes_shared(self) -> bool:
+        """Whether anything shared is changed, even for a while."""
+        return any(map(self._is_shared, self._writes(self._nodes)))
+
     def written(self, node: ast.AST) -> ast.AST | None:
         """Give the object that this node changes."""
         match node:
@@ -86,9 +66,10 @@ class Effects:
                 return owner
             case ast.Call(func=function, args=[owner, *_]) if self._writes_first_argument(function):
                 return owner
-            case ast.Call(func=ast.Attribute(value=owner, attr=method)) if method in MUTATORS and self._is_container(
-                owner
-            ):
+            case (
+                ast.Attribute(value=owner, attr=method)
+                | ast.Call(func=ast.Name(id="getattr"), args=[owner, ast.Constant(value=str(method))])
+            ) if method in MUTATORS and self._is_container(owner):
                 return owner
             case ast.Call(func=function, args=given, keywords=named) if self._changes_its_arguments(function):
                 return next(filter(self._is_shared, [*given, *(each.value for each in named)]), None)
@@ -141,7 +122,11 @@ class Effects:
         match node:
             case Global():
                 target = self._suite.resolve(node)
-                if target is None or not target.statements or not self._sides.is_new(target.statements[0]):
+                first = target.statements[0] if target and target.statements else None
+                # A new function may be an extracted helper, which old tests now call.
+                if not (target and first and self._sides.is_brand_new(first)) or (
+                    first.is_function and not isinstance(node.ctx, ast.Load)
+                ):
                     return True
                 return depth < 5 and target.value is not None and self._is_shared(target.value, depth + 1)
             case ast.Name(id=name):
@@ -220,17 +205,17 @@ class Effects:
 
     def _is_undone(self, written: ast.AST) -> bool:
         """Whether the last write puts back what was saved, or other code restores the object afterwards."""
-        path = ast.unparse(written)
-        if any(ast.unparse(each) == path for each in self._writes(walk(self._undoing))):
+        path = spelt(written)
+        if any(spelt(each) == path for each in self._writes(walk(self._undoing))):
             return True
         saved: set[str] = set()
         last: ast.AST | None = None
         for statement in _in_order(self._scope):
             if any(self._patches(each, path) for each in ast.walk(statement) if isinstance(each, ast.Call)):
                 return True
-            if any(ast.unparse(each) == path for each in self._writes(ast.walk(statement))):
+            if any(spelt(each) == path for each in self._writes(ast.walk(statement))):
                 last = statement
-            elif isinstance(statement, ast.Assign) and path in ast.unparse(statement.value) and last is None:
+            elif isinstance(statement, ast.Assign) and path in spelt(statement.value) and last is None:
                 saved.update(last_name(each) for each in walk(statement.targets))
         if last is None or not isinstance(self._scope, FUNCTIONS):
             return False
@@ -252,11 +237,20 @@ class Effects:
     def _patches(self, call: ast.Call, path: str) -> bool:
         """Whether this call has the whole object put back when the test ends."""
         if last_name(call) in ("addCleanup", "addfinalizer"):
-            return path in ast.unparse(call)
+            return path in spelt(call)
         if self._suite.dotted(call).endswith("patch.dict"):
-            return any(path in ast.unparse(each) for each in call.args[:1])
+            return any(path in spelt(each) for each in call.args[:1])
+        if path == "os.environ":
+            keys = (
+                each.slice
+                for each in self._nodes
+                if isinstance(each, ast.Subscript) and self.written(each) and spelt(each.value) == path
+            )
+            return spelt(call).startswith("monkeypatch.setenv(") and {spelt(key) for key in keys} == {
+                spelt(each) for each in call.args[:1]
+            }
         owner, _, name = path.rpartition(".")
-        return ast.unparse(call).startswith(f"monkeypatch.setattr({owner}, {name!r}")
+        return spelt(call).startswith(f"monkeypatch.setattr({owner}, {name!r}")
 
 
 def _in_order(node: ast.AST) -> Iterator[ast.AST]:

@@ -7,7 +7,14 @@ from pytest_sdd.suite.comparison.python.collection import Container, Test, is_fi
 from pytest_sdd.suite.comparison.python.module import Module, Statement
 from pytest_sdd.suite.comparison.python.rows import columns_of
 from pytest_sdd.suite.comparison.python.suite import Suite
-from pytest_sdd.suite.comparison.python.syntax import FUNCTIONS, keyword, last_name, parameters, strings_in
+from pytest_sdd.suite.comparison.python.syntax import (
+    FUNCTIONS,
+    decorators_of,
+    keyword,
+    last_name,
+    parameters,
+    strings_in,
+)
 
 _REQUESTS = ("usefixtures", "getfixturevalue", "lazy_fixture", "lf")
 
@@ -106,12 +113,12 @@ class Fixtures:
 
 
 def statement_requests(statement: Statement) -> list[str]:
-    decorated = not statement.is_class or getattr(statement.node, "decorator_list", ())
+    decorated = not statement.is_class or decorators_of(statement.node)
     return requested_by(statement) if decorated else []
 
 
 def _columns(function: Statement) -> list[str]:
-    calls = (each for each in getattr(function.node, "decorator_list", ()) if isinstance(each, ast.Call))
+    calls = (each for each in decorators_of(function.node) if isinstance(each, ast.Call))
     direct = (call for call in calls if last_name(call) == "parametrize" and not keyword(call, "indirect"))
     return [name for call in direct for name in columns_of(call) or ()]
 

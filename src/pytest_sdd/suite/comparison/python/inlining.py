@@ -62,11 +62,13 @@ def substituted(node: Any, values: Mapping[str, ast.expr | str]) -> Any:
 
 def may_substitute(body: list[ast.stmt], values: Mapping[str, ast.expr]) -> bool:
     """Whether each value is still evaluated once, and before the body could change what it gives."""
-    if not set(values).isdisjoint(bound_names(body)) or _nested_names(body) & set(values):
+    captured = {node.id for node in walk(values.values()) if isinstance(node, ast.Name) and is_local(node)}
+    inner = _nested_names(body)
+    if not set(values).isdisjoint((*bound_names(body), *inner)) or captured & inner.difference(bound_names(body)):
         return False
     uses = Counter(node.id for node in walk(body) if is_local(node) and isinstance(node, ast.Name))
-    first = Counter(node.id for node in _surely_run(body[:1]) if isinstance(node, ast.Name))
-    once = Counter(node.id for node in _surely_run(body) if isinstance(node, ast.Name))
+    first = Counter(node.id for node in surely_run(body[:1]) if isinstance(node, ast.Name))
+    once = Counter(node.id for node in surely_run(body) if isinstance(node, ast.Name))
     for name, value in values.items():
         if isinstance(value, ast.Name) or is_literal(value, immutable=True):
             continue
@@ -150,17 +152,17 @@ def _arguments(helper: Function, call: ast.Call) -> dict[str, ast.expr] | None:
     return values if fits else None
 
 
-def _surely_run(nodes: list[Any]) -> list[ast.AST]:
+def surely_run(nodes: list[Any]) -> list[ast.AST]:
     """Walk what runs exactly once, outside any block that could catch its failure."""
     found: list[ast.AST] = []
     for node in nodes:
         found.append(node)
         if not isinstance(node, _PARTLY_RUN):
-            found += _surely_run(list(ast.iter_child_nodes(node)))
+            found += surely_run(list(ast.iter_child_nodes(node)))
         elif isinstance(node, ast.For):
-            found += _surely_run([node.iter])
+            found += surely_run([node.iter])
         elif isinstance(node, ast.With):
-            found += _surely_run(node.items[:1])
+            found += surely_run(node.items[:1])
     return found
 
 

@@ -3,7 +3,8 @@
 import ast
 from typing import Any
 
-from pytest_sdd.suite.comparison.python.matching import Difference, Matcher
+from pytest_sdd.suite.comparison.python.matching import Matcher
+from pytest_sdd.suite.comparison.python.report import Difference
 from pytest_sdd.suite.comparison.python.rows import (
     LOOSENING,
     added_rows,
@@ -23,7 +24,9 @@ _FIXTURE = ("pytest.fixture", "pytest.yield_fixture")
 class Marks:
     """Aligns two lists of decorators."""
 
-    def __init__(self, matcher: Matcher, selection: Selection, path: str) -> None:
+    def __init__(self, matcher: Matcher, selection: Selection, path: str, *, may_rename: bool = False) -> None:
+        """`may_rename` says that the matcher goes on to the one body that uses the parameters."""
+        self._may_rename = may_rename
         self._matcher = matcher
         self._old, self._new = matcher.sides.old, matcher.sides.new
         self._selection = selection
@@ -59,7 +62,7 @@ class Marks:
         """A skip's reason may differ, and `@fixture()` is `@fixture`."""
         if self._old.dotted(old) in _FIXTURE and self._new.dotted(new) in _FIXTURE:
             old, new = _bare(old), _bare(new)
-        return self._matcher.attempt(without_reason(old), without_reason(new))
+        return self._matcher.attempt(without_reason(self._old, old), without_reason(self._new, new))
 
     def removed_skip(self, mark: ast.expr) -> bool:
         """Without a skip or an xfail, the test must pass in more cases."""
@@ -83,12 +86,8 @@ class Marks:
     def more_rows(self, old: ast.Call, new: ast.Call) -> Difference | None:
         """Rows may be added, and ids may change: they only name the rows."""
         before, after = columns_of(old) or [], columns_of(new) or []
-        renamed = before != after
-        if (
-            len(before) != len(after)
-            or (renamed and keyword(old, "indirect"))
-            or not all(map(self._matcher.pair, before, after))
-        ):
+        may_differ = self._may_rename and len(before) == len(after) and not keyword(old, "indirect")
+        if not ((before == after or may_differ) and all(map(self._matcher.pair, before, after))):
             return Difference("parameters changed", old, new)
         if not self._matcher.same(*(self._options(each, bool(before)) for each in (old, new))):
             return Difference("decorator changed", old, new)
@@ -107,14 +106,9 @@ class Marks:
         return None
 
     def _changed(self, old: ast.expr, new: ast.expr) -> Difference | None:
-        name = self._new.dotted(new)
-        if (
-            isinstance(old, ast.Call)
-            and isinstance(new, ast.Call)
-            and table_of(old)
-            and name in (PARAMETRIZE, *_FIXTURE)
-        ):
-            if self._selects_alike(old, new) and not isinstance(old.func, ast.Call):
+        if isinstance(old, ast.Call) and isinstance(new, ast.Call) and table_of(old) and self._selects_alike(old, new):
+            targets = (self._old.resolve(old.func), self._new.resolve(new.func))
+            if all(each and each.module is None and each.name in (PARAMETRIZE, *_FIXTURE) for each in targets):
                 return self.more_rows(old, new)
         return Difference("decorator changed", old, new)
 
@@ -134,18 +128,15 @@ class Marks:
             ids = [each.value for each in ast.walk(call) if isinstance(each, ast.keyword) and each.arg in ("id", "ids")]
             return {word for word in words for each in ids for text in strings_in(each) if word in text.lower()}
 
-        return hits(new) <= hits(old) and not any(
-            "[" in word for word in words if word not in hits(old) and "::" in word
-        )
+        # Without ids, a row is known by its place, which an added row can shift.
+        return hits(new) <= hits(old) and not any("[" in word for word in words)
 
     @staticmethod
     def _options(call: ast.Call, has_columns: bool) -> list[Any]:
-        told_apart = ("argvalues", "params", "ids", *(["argnames"] if has_columns else []))
-        return [
-            call.args[2:],
-            call.args[: not has_columns],
-            [each for each in call.keywords if each.arg not in told_apart],
-        ]
+        """Give the arguments besides the rows, their ids and, if they are spelt out, the parameters' names."""
+        apart = ("argvalues", "params", "ids", *(["argnames"] if has_columns else []))
+        names = [] if has_columns else call.args[:1]
+        return [names, call.args[2:], [each for each in call.keywords if each.arg not in apart]]
 
     @staticmethod
     def _commutes(name: str) -> bool:

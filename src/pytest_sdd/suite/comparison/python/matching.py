@@ -1,25 +1,19 @@
 """Whether two pieces of code, one from each tree, mean the same."""
 
 import ast
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from pytest_sdd.suite.comparison.python.module import Module, Statement
 from pytest_sdd.suite.comparison.python.names import Global, builtin_name, is_local, split_attributes
 from pytest_sdd.suite.comparison.python.normal import normal, normal_guards
 from pytest_sdd.suite.comparison.python.prose import without_prose
 from pytest_sdd.suite.comparison.python.suite import Suite, Target
-from pytest_sdd.suite.comparison.python.syntax import FUNCTIONS, bound_names, is_literal, replaced
+from pytest_sdd.suite.comparison.python.syntax import FUNCTIONS, bound_names, is_literal, replaced, walk
 from pytest_sdd.suite.comparison.text import folder_of
 
 _SEES_LOCALS = frozenset({"locals", "vars", "eval", "exec", "f_locals"})
 _NAMING = (*FUNCTIONS, ast.ClassDef, ast.Import, ast.ImportFrom, ast.MatchAs, ast.MatchStar, ast.MatchMapping)
-
-
-class Difference(NamedTuple):
-    cause: str
-    old: ast.AST | None = None
-    new: ast.AST | None = None
 
 
 class Sides:
@@ -36,6 +30,8 @@ class Sides:
         self.renamed_fixtures: dict[str, str] = {}
         self.carried: set[Statement] = set()
         """Statements of both sides that were found again under another name or in another module."""
+        self.successors: set[Statement] = set()
+        """The candidate's functions and classes that hold old tests."""
         self._known: dict[tuple[Statement, Statement], bool] = {}
         self._counterparts: dict[tuple[str, str], Statement] = {}
 
@@ -59,6 +55,10 @@ class Sides:
     def is_new(self, statement: Statement) -> bool:
         """Whether the candidate's statement has nothing by its name in the snapshot."""
         return not self._is_in(self.old, self.origin(statement.module.path), statement)
+
+    def is_brand_new(self, statement: Statement) -> bool:
+        """Whether it is new, and no old definition under another name either."""
+        return self.is_new(statement) and statement not in self.carried and statement not in self.successors
 
     def is_gone(self, statement: Statement) -> bool:
         return not self._is_in(self.new, self.place(statement.module.path), statement)
@@ -168,9 +168,9 @@ class Matcher:
             return isinstance(new, list) and len(old) == len(new) and all(map(self.same, old, new))
         if not (isinstance(old, ast.AST) and isinstance(new, ast.AST)):
             return type(old) is type(new) and old == new
-        if isinstance(old, Global | ast.Attribute) or isinstance(new, Global | ast.Attribute):
-            if (same := self._same_reference(old, new)) is not None:
-                return same
+        referring = isinstance(old, Global | ast.Attribute) or isinstance(new, Global | ast.Attribute)
+        if referring and (same := self._same_reference(old, new)) is not None:
+            return same
         if type(old) is not type(new):
             return False
         if isinstance(old, ast.Constant):
@@ -182,17 +182,8 @@ class Matcher:
             return type(old.ctx) is type(new.ctx) and self.pair(old.id, new.id)
         if isinstance(old, ast.ExceptHandler) and old.name and new.name:
             return self.pair(old.name, new.name) and self.same([old.type, old.body], [new.type, new.body])
-        # These names can be seen from outside the function, or are not held in a Name node.
-        if isinstance(old, ast.arg | ast.Nonlocal) or isinstance(old, _NAMING):
-            fixed = (
-                [old.arg]
-                if isinstance(old, ast.arg)
-                else old.names
-                if isinstance(old, ast.Nonlocal)
-                else bound_names([old])
-            )
-            if not all(self.pair(name, name) for name in fixed):
-                return False
+        if not all(self.pair(name, name) for name in _fixed_names(old)):
+            return False
         return all(self.same(getattr(old, name, None), getattr(new, name, None)) for name in old._fields)
 
     def _same_reference(self, old: ast.AST, new: ast.AST) -> bool | None:
@@ -219,22 +210,33 @@ class Matcher:
     def _named_constant(self, old: ast.AST, new: ast.AST, old_target: Target | None, new_target: Target | None) -> bool:
         """A literal that cannot be changed is the same with or without a name."""
         target = old_target or new_target
-        if target is None or (value := target.value) is None or not is_constant(target, value):
+        suite = self.sides.old if old_target else self.sides.new
+        if not (
+            target and target.statement and (value := target.value) and _is_constant(suite, target.statement, value)
+        ):
             return False
         return self.same(value, new) if old_target else self.same(old, value)
 
 
-def is_constant(target: Target, value: ast.expr) -> bool:
+def _fixed_names(node: ast.AST) -> Iterable[str]:
+    """Give the names that can be seen from outside a function, or are not held in a Name node."""
+    if isinstance(node, ast.arg):
+        return [node.arg]
+    return node.names if isinstance(node, ast.Nonlocal) else bound_names([node]) if isinstance(node, _NAMING) else ()
+
+
+def _is_constant(suite: Suite, statement: Statement, value: ast.expr) -> bool:
     """Whether a name keeps this literal value: it is immutable, or is only ever compared with."""
-    assert target.module
-    if "global" in target.module.words or not is_literal(value):
+    module, name = statement.module, statement.name
+    if "global" in module.words or not is_literal(value):
         return False
     if is_literal(value, immutable=True):
         return True
-    users = [normal(each) for each in target.module.mentions(target.name) if each is not target.statement]
-    nodes = [node for user in users for node in ast.walk(user)]
-    compared = {id(side) for node in nodes if isinstance(node, ast.Compare) for side in (node.left, *node.comparators)}
-    return all(id(node) in compared for node in nodes if isinstance(node, Global) and node.id == target.name)
+    nodes = list(walk(normal(each) for each in module.mentions(name) if each is not statement))
+    compared = {side for node in nodes if isinstance(node, ast.Compare) for side in (node.left, *node.comparators)}
+    return not suite.is_taken_elsewhere(statement) and all(
+        node in compared for node in nodes if isinstance(node, Global) and node.id == name
+    )
 
 
 def _is_shared_state(target: Target) -> bool:

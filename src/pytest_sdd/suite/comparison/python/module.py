@@ -7,7 +7,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
-from pytest_sdd.suite.comparison.python.syntax import FUNCTIONS, bound_names, imports_of, is_docstring, run_on_import
+from pytest_sdd.suite.comparison.python.syntax import (
+    FUNCTIONS,
+    bound_names,
+    decorators_of,
+    imports_of,
+    is_docstring,
+    run_on_import,
+)
 
 Guard = tuple[ast.expr, bool]
 """The condition of an enclosing `if`, and whether it must hold."""
@@ -41,7 +48,8 @@ class Statement:
 
     @property
     def subject(self) -> str:
-        return "::".join(filter(None, (self.block.owner and self.block.owner.subject, self.name)))
+        owner = self.block.owner
+        return f"{owner.subject}::{self.name}".removesuffix("::") if owner else self.name
 
     @property
     def is_function(self) -> bool:
@@ -79,6 +87,10 @@ class Statement:
     @cached_property
     def members(self) -> "Block":
         return Block(self.node.body if isinstance(self.node, ast.ClassDef) else [], self.module, self)
+
+    @property
+    def is_mentioned(self) -> bool:
+        return any(each is not self for name in self.names for each in self.module.mentions(name))
 
     @property
     def history(self) -> int:
@@ -149,7 +161,7 @@ class Module:
         return self._mentions.get(word, []) if word in self.words else []
 
     def text_of(self, node: ast.stmt | ast.expr) -> str:
-        decorators = getattr(node, "decorator_list", ())
+        decorators = decorators_of(node)
         first = decorators[0].lineno if decorators else node.lineno
         lines = self._lines[first - 1 : node.end_lineno]
         lines[-1] = lines[-1][: node.end_col_offset]

@@ -1,8 +1,10 @@
 """The kinds of name in a normal form. A plain `ast.Name` is a local variable."""
 
 import ast
+from typing import Any
 
 from pytest_sdd.suite.comparison.python.module import Module
+from pytest_sdd.suite.comparison.python.syntax import rewritten
 
 
 class Global(ast.Name):
@@ -33,3 +35,12 @@ def split_attributes(node: ast.AST) -> tuple[ast.AST, tuple[str, ...]]:
         attributes.append(node.attr)
         node = node.value
     return node, tuple(reversed(attributes))
+
+
+def spelt(node: ast.AST) -> str:
+    """Write out a normal form. `ast.unparse` does not know our kinds of name."""
+
+    def plain(child: ast.AST) -> Any:
+        return ast.Name(child.id, child.ctx) if isinstance(child, ast.Name) else rewritten(child, plain)
+
+    return ast.unparse(ast.fix_missing_locations(plain(node)))

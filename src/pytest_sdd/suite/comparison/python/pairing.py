@@ -4,10 +4,10 @@ import ast
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
-from pytest_sdd.suite.comparison.python.body_rules import Freedom
 from pytest_sdd.suite.comparison.python.collection import Test
 from pytest_sdd.suite.comparison.python.context import Context
 from pytest_sdd.suite.comparison.python.fixtures import requested_by
+from pytest_sdd.suite.comparison.python.freedom import Freedom
 from pytest_sdd.suite.comparison.python.functions import Outcome, Side
 from pytest_sdd.suite.comparison.python.surroundings import Surroundings
 from pytest_sdd.suite.comparison.python.syntax import is_docstring, last_name, walk
@@ -22,8 +22,8 @@ class Pairing:
         self._sides = context.sides
         self._surroundings = Surroundings(context)
         self._old = old
-        self._new = {test.id: test for test in new}
-        self._free = dict(self._new)
+        self._old_ids = set(map(self._placed_id, old))
+        self._free = {test.id: test for test in new}
         self._alike: dict[object, dict[str, Test]] = {}
         self._pairs: list[tuple[Test, Test, Outcome]] = []
 
@@ -66,6 +66,7 @@ class Pairing:
         self._pairs.append((old, new, outcome))
         if old.id != new.id:
             self._context.renames[old.id] = new.id
+            self._sides.successors.update([new.function], *(each.classes for each in new.container.nesting))
         if outcome.reshaped:
             self._context.reshaped.add(old.id)
         if not outcome.parametrized:
@@ -79,7 +80,10 @@ class Pairing:
         if set(requested_by(new.function)) - set(requested_by(old.function)):
             fixtures = {name: stack[0] for name, stack in self._context.new_fixtures.closure(new).items() if stack}
         before, after = Side(old.function, old.container), Side(new.function, new.container, fixtures)
-        return self._context.functions.compare(before, after, Freedom.ANY_AT_THE_END)
+        outcome = self._context.functions.compare(before, after, Freedom.TEST)
+        if any(isinstance(each, ast.stmt) for each in outcome.added) and self._surroundings.checks_afterwards(old):
+            return self._context.functions.compare(before, after._replace(checked_afterwards=True), Freedom.TEST)
+        return outcome
 
     def _take(self, test: Test) -> None:
         del self._free[test.id]
@@ -104,7 +108,7 @@ class Pairing:
         named = (
             each
             for each in self._candidates(old)
-            if each.function.name == old.function.name and each.id not in self._old_ids()
+            if each.function.name == old.function.name and each.id not in self._old_ids
         )
         same = (each for each in self._candidates(old) if not self._compare(old, each).difference)
         new = self._free.get(self._placed_id(old)) or next(named, None) or next(same, None)
@@ -125,16 +129,11 @@ class Pairing:
                 new=new.container.id,
             )
             return True
-        cause = "test changed" if difference.cause == "changed" else difference.cause
+        cause = difference.cause or "test changed"
         if len(new.function.block.bindings[new.function.name]) > len(old.function.block.bindings[old.function.name]):
             cause = "replaced by a second test of the same name"
         context.report.add(cause, old.function, new.function, [old.id], at=difference)
         return True
-
-    def _old_ids(self) -> Collection[str]:
-        if not hasattr(self, "_ids"):
-            self._ids = {self._placed_id(test) for test in self._old}
-        return self._ids
 
     def _report_removed(self, tests: list[Test]) -> None:
         """A module or a class that lost all of its tests is one finding."""

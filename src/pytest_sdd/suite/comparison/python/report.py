@@ -3,12 +3,21 @@
 import ast
 import textwrap
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from pytest_sdd.results import Finding
-from pytest_sdd.suite.comparison.python.matching import Difference
+from pytest_sdd.suite.comparison.python.collection import is_fixture
 from pytest_sdd.suite.comparison.python.module import Module, Statement
+from pytest_sdd.suite.comparison.python.syntax import decorators_of
 from pytest_sdd.suite.comparison.result import REMOVE, RESTORE, finding
 from pytest_sdd.suite.comparison.text import differing_lines
+
+
+class Difference(NamedTuple):
+    cause: str
+    """Empty for a change that has no better description."""
+    old: ast.AST | None = None
+    new: ast.AST | None = None
 
 
 class Report:
@@ -29,7 +38,7 @@ class Report:
         where = new or old
         assert where
         self.blamed.update((old, new))
-        old_node, new_node = (at.old, at.new) if at else (old and old.node, new and new.node)
+        old_node, new_node = (at.old, at.new) if at else (old.node if old else None, new.node if new else None)
         before = _text(old, old_node, whole=not at) if old else ""
         after = _text(new, new_node, whole=not at) if new else ""
         line = _first_line(new_node if new_node and _is_inside(new_node, where.node) else where.node)
@@ -70,8 +79,17 @@ class Report:
         ]
 
 
+def kind_of(statement: Statement) -> str:
+    if not statement.is_function:
+        kinds = {"import": statement.imported, "class": statement.is_class, "statement": statement.is_effect}
+        return next((kind for kind, applies in kinds.items() if applies), "value")
+    if is_fixture(statement):
+        return "fixture"
+    return "hook" if statement.name.startswith("pytest_") else "test" if statement.name.startswith("test") else "helper"
+
+
 def _first_line(node: ast.AST) -> int:
-    return int(min(getattr(each, "lineno", 1) for each in (node, *getattr(node, "decorator_list", ()))))
+    return int(min(getattr(each, "lineno", 1) for each in (node, *decorators_of(node))))
 
 
 def _text(statement: Statement, node: ast.AST | None, *, whole: bool) -> str:
@@ -86,7 +104,10 @@ def _text(statement: Statement, node: ast.AST | None, *, whole: bool) -> str:
 
 def _source(module: Module, around: ast.stmt, node: ast.AST) -> str:
     """A node that a rule has built, or has brought from elsewhere, has no text of its own here."""
-    return module.text_of(node if _is_inside(node, around) and isinstance(node, ast.stmt | ast.expr) else around)
+    if not (_is_inside(node, around) and isinstance(node, ast.stmt | ast.expr)):
+        node = around
+    first, *rest = module.text_of(node).split("\n")
+    return "\n".join([first, *(line.removeprefix(" " * node.col_offset) for line in rest)])
 
 
 def _is_inside(node: ast.AST, around: ast.stmt) -> bool:

@@ -3,8 +3,9 @@
 import ast
 from typing import NamedTuple
 
-from pytest_sdd.suite.comparison.python.matching import Difference, Matcher, Sides
-from pytest_sdd.suite.comparison.python.module import Module
+from pytest_sdd.suite.comparison.python.matching import Matcher, Sides
+from pytest_sdd.suite.comparison.python.module import Statement
+from pytest_sdd.suite.comparison.python.report import Difference
 from pytest_sdd.suite.comparison.python.suite import Suite
 from pytest_sdd.suite.comparison.python.syntax import keyword, last_name, strings_in, walk
 
@@ -42,21 +43,24 @@ def is_unpacked(call: ast.Call) -> bool:
 def rows_of(suite: Suite, table: ast.expr | None, *, unpacked: bool) -> list[Row] | None:
     """Give None if the rows are computed."""
     target = suite.resolve(table) if table else None
-    if target and target.module and target.value is not None and only_feeds_parametrize(target.module, target.name):
+    if target and target.statement and parametrizations_fed_by(suite, target.statement):
         table = target.value
     if not isinstance(table, ast.List | ast.Tuple):
         return None
     return [_row(suite, each, unpacked) for each in table.elts]
 
 
-def only_feeds_parametrize(module: Module, name: str) -> bool:
-    """Whether a list is used for nothing else, so that it is no allow-list and nothing alters it."""
-    nodes = list(walk(each.node for each in module.mentions(name)))
-    calls = (node for node in nodes if isinstance(node, ast.Call) and last_name(node) in ("parametrize", "fixture"))
-    tables = {id(table_of(call)) for call in calls}
-    loads = (node for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load))
-    uses = [node for node in loads if node.id == name]
-    return bool(uses) and all(id(node) in tables for node in uses)
+def parametrizations_fed_by(suite: Suite, statement: Statement) -> list[ast.Call]:
+    """Give none if the list is used for anything else: it could then be an allow-list, or be altered."""
+    nodes = list(walk(each.node for each in statement.module.mentions(statement.name)))
+    uses = {
+        node
+        for node in nodes
+        if isinstance(node, ast.Name) and node.id == statement.name and isinstance(node.ctx, ast.Load)
+    }
+    calls = [node for node in nodes if isinstance(node, ast.Call) and table_of(node) in uses]
+    only_rows = len(calls) == len(uses) and all(last_name(call) in ("parametrize", "fixture") for call in calls)
+    return calls if only_rows and not statement.block.owner and not suite.is_taken_elsewhere(statement) else []
 
 
 def added_rows(sides: Sides, old: list[Row], new: list[Row]) -> list[Row] | Difference:
@@ -79,17 +83,18 @@ def added_rows(sides: Sides, old: list[Row], new: list[Row]) -> list[Row] | Diff
 
 def _same_row(sides: Sides, old: Row, new: Row) -> bool:
     matcher = Matcher(sides)
-    needed = [mark for mark in old.marks if sides.old.dotted(mark) not in LOOSENING]
-    kept = all(any(matcher.attempt(mark, other) for other in new.marks) for mark in needed)
-    no_more = all(
-        any(matcher.attempt(without_reason(mark), without_reason(other)) for mark in old.marks) for other in new.marks
-    )
+    before = [without_reason(sides.old, mark) for mark in old.marks]
+    after = [without_reason(sides.new, mark) for mark in new.marks]
+    needed = [mark for mark in before if sides.old.dotted(mark) not in LOOSENING]
+    kept = all(any(matcher.attempt(mark, other) for other in after) for mark in needed)
+    no_more = all(any(matcher.attempt(mark, other) for mark in before) for other in after)
     return kept and no_more and matcher.same(old.values, new.values)
 
 
-def without_reason(mark: ast.expr) -> ast.expr:
-    """A reason is only printed."""
-    if not isinstance(mark, ast.Call) or last_name(mark) not in ("skip", "skipif", "xfail", "skipIf", "skipUnless"):
+def without_reason(suite: Suite, mark: ast.expr) -> ast.expr:
+    """The reason for a skip or an xfail is only printed."""
+    target = suite.resolve(mark.func) if isinstance(mark, ast.Call) else None
+    if not (isinstance(mark, ast.Call) and target and target.module is None and target.name in LOOSENING):
         return mark
     positional = {"skip": 0, "skipIf": 1, "skipUnless": 1}.get(last_name(mark), len(mark.args))
     reasons = [*mark.args[positional:], *(each.value for each in mark.keywords if each.arg == "reason")]

@@ -53,7 +53,14 @@ def without_failure_message(node: ast.AST) -> ast.AST:
 
 
 def one_assert_each(node: ast.Assert) -> list[ast.Assert]:
-    """`assert a and b` evaluates and demands the same as two asserts."""
+    """`assert a and b` demands what two asserts do, and so does `assert a == b == c` where `b` calls nothing."""
+    match node.test:
+        case ast.Compare(left=left, ops=[_, _, *_] as operators, comparators=rest):
+            if not any(
+                isinstance(each, ast.Call | ast.NamedExpr | ast.Await) for side in rest[:-1] for each in ast.walk(side)
+            ):
+                links = zip([left, *rest], operators, rest, strict=False)
+                return [replaced(node, test=literal_on_the_right(ast.Compare(a, [op], [b]))) for a, op, b in links]
     if isinstance(node.test, ast.BoolOp) and isinstance(node.test.op, ast.And):
         return [each for value in node.test.values for each in one_assert_each(replaced(node, test=value))]
     return [node]

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import NamedTuple
@@ -13,7 +14,9 @@ from pytest_sdd.suite.comparison.python.module import Module, Statement
 from pytest_sdd.suite.comparison.python.names import Global, split_attributes
 from pytest_sdd.suite.comparison.python.normal import value_of
 from pytest_sdd.suite.comparison.python.syntax import parse, strings_in
-from pytest_sdd.suite.comparison.text import MAX_FILE_BYTES, joined, read_text
+from pytest_sdd.suite.comparison.text import MAX_FILE_BYTES, file_name, joined, read_text
+
+APPLIED_BY_PLACE = ("conftest.py", "__init__.py")
 
 
 class Target(NamedTuple):
@@ -107,7 +110,7 @@ class Suite:
 
     def conftests(self, path: str) -> list[str]:
         """List the modules that apply to a file without being imported by it, nearest first."""
-        above = (joined(folder, name) for folder in parents(path) for name in ("conftest.py", "__init__.py"))
+        above = (joined(folder, name) for folder in parents(path) for name in APPLIED_BY_PLACE)
         return [each for each in (*above, *self.layout.plugins.named) if each != path and self.holds(each)]
 
     def importers(self, paths: Iterable[str]) -> set[str]:
@@ -120,6 +123,17 @@ class Suite:
             pending += direct
         return found
 
+    def is_taken_elsewhere(self, statement: Statement) -> bool:
+        """Whether a module that imports this statement's mentions its name."""
+        return any(statement.name in read_text(self.tree, path) for path in self.importers([statement.module.path]))
+
+    def is_loaded(self, path: str) -> bool:
+        """Whether pytest or another module imports this one. If not, it is a script or a sample, or is dead."""
+        if self.role(path) is Role.TESTS or file_name(path) in APPLIED_BY_PLACE or path in self.layout.plugins.named:
+            return True
+        by_name = re.compile(rf"import_\w*\(.*\b{re.escape(file_name(path).removesuffix('.py'))}\b")
+        return bool(self.importers([path])) or any(map(by_name.search, self._dynamic_imports))
+
     def imports(self, path: str) -> set[str]:
         """Give the files that a module may import, without parsing it."""
         names = set(imported_modules(read_text(self.tree, path)))
@@ -129,6 +143,10 @@ class Suite:
     @cached_property
     def paths(self) -> list[str]:
         return [path for path in self.tree.entries if path.endswith(".py") and self.holds(path)]
+
+    @cached_property
+    def _dynamic_imports(self) -> list[str]:
+        return [line for path in self.paths for line in re.findall(r"import_\w*\(.*", read_text(self.tree, path))]
 
     @cached_property
     def _importers(self) -> dict[str, set[str]]:
@@ -149,14 +167,23 @@ class Suite:
             self.errors[path] = error
             return "", []
 
+    def files_behind(self, dotted: str, importer: str) -> list[str | None]:
+        """Give the file for each longer start of a dotted name, from the empty one on."""
+        dots = dotted[: len(dotted) - len(dotted.lstrip("."))]
+        parts = dotted.lstrip(".").split(".")
+        return [
+            self.find(dots + ".".join(parts[:count]), importer) if count or dots else None
+            for count in range(len(parts) + 1)
+        ]
+
     def _follow(
         self, importer: Module, dotted: str, attributes: tuple[str, ...], into_source: bool, seen: tuple[object, ...]
     ) -> Target:
         dots = dotted[: len(dotted) - len(dotted.lstrip("."))]
         parts = (*dotted.lstrip(".").split("."), *attributes)
-        found = [self.find(dots + ".".join(parts[:count]), importer.path) for count in range(len(parts) + 1)]
+        found = self.files_behind(".".join((dotted, *attributes)), importer.path)
         for count, path in enumerate(found):
-            if path and (count or dots) and (into_source or self.holds(path)):
+            if path and (into_source or self.holds(path)):
                 module, rest = self.module(path), parts[count:]
                 if not rest:
                     return Target(module, "")

@@ -1,8 +1,8 @@
 """What acts on a test without its naming it: fixtures, set-up, marks and hooks."""
 
+import re
 from typing import NamedTuple
 
-from pytest_sdd.suite.comparison.python.body_rules import Freedom
 from pytest_sdd.suite.comparison.python.class_rules import (
     is_unseen_member,
     same_class_headers,
@@ -12,10 +12,16 @@ from pytest_sdd.suite.comparison.python.class_rules import (
 from pytest_sdd.suite.comparison.python.collection import Container, Test
 from pytest_sdd.suite.comparison.python.context import Context
 from pytest_sdd.suite.comparison.python.fixtures import Fixture, fixture_of
+from pytest_sdd.suite.comparison.python.freedom import Freedom
 from pytest_sdd.suite.comparison.python.functions import INERT_FIXTURES, Side
 from pytest_sdd.suite.comparison.python.module import Module, Statement
 from pytest_sdd.suite.comparison.python.prose import reads_annotations
 from pytest_sdd.suite.comparison.python.special import is_implicit_fixture, is_special
+
+_CHECKS_AFTERWARDS = re.compile(
+    r"(yield|tear_?down|addfinalizer|addCleanup).*(assert|fail|raise|verif|check)|def .*def .*assert.*addfinalizer",
+    re.IGNORECASE | re.DOTALL,
+)
 
 
 class FixtureChange(NamedTuple):
@@ -34,10 +40,28 @@ class Surroundings:
         """Say why a test would not run under its new id as it did under the old, if it would not."""
         if self._context.selection.signature(old.id) != self._context.selection.signature(new.id):
             return "renamed or moved so that it is selected differently"
+        called = any(each is not old.function for each in old.function.module.mentions(old.function.name))
+        if called and not (
+            old.container.own or self._sides.is_gone(old.function) or self._sides.same_place(old.function, new.function)
+        ):
+            return "renamed, though other code calls it by the name that another test now has"
         key = (old.container.id, new.container.id)
         if key not in self._known:
             self._known[key] = self._obstacle(old.container, new.container)
         return self._known[key]
+
+    def checks_afterwards(self, test: Test) -> bool:
+        """Whether a fixture or a tear-down goes on to assert something once the test has run."""
+        fixtures = (
+            each.statement for stack in self._context.old_fixtures.closure(test).values() for each in stack or ()
+        )
+        members = (
+            each[-1]
+            for container in test.container.nesting
+            for each in container.members.values()
+            if is_special(each[-1].name)
+        )
+        return any(_CHECKS_AFTERWARDS.search(each.text) for each in (*fixtures, *members))
 
     def fixture_change(self, old: Test, new: Test, inlined: tuple[str, ...]) -> FixtureChange | None:
         """Compare which fixtures run. An edit to a fixture that stays in its place is reported there."""
@@ -100,9 +124,9 @@ class Surroundings:
                 ):
                     return False
             elif name in before:
-                if not is_unseen_member(self._context, self._sides.new, new, before[name][-1]):
+                if not is_unseen_member(self._sides.new, new, before[name][-1]):
                     return False
-            elif not is_unseen_member(self._context, self._sides.old, old, after[name][-1]):
+            elif not is_unseen_member(self._sides.old, old, after[name][-1]):
                 return False
         return True
 

@@ -119,3 +119,7 @@ def rewritten(node: ast.AST, rewrite: Callable[[Any], Any]) -> Any:
         elif isinstance(value, ast.AST) and value._fields:
             fields[name] = rewrite(value)
     return replaced(node, **fields)
+
+
+def decorators_of(node: ast.AST) -> list[ast.expr]:
+    return node.decorator_list if isinstance(node, (*FUNCTIONS, ast.ClassDef)) else []

@@ -1,0 +1,73 @@
+"""Rules for a check that was rewritten so that it passes in fewer cases."""
+
+import ast
+import re
+
+from pytest_sdd.suite.comparison.python.matching import Matcher
+from pytest_sdd.suite.comparison.python.names import builtin_name, is_local
+from pytest_sdd.suite.comparison.python.spelling import is_plain
+from pytest_sdd.suite.comparison.python.syntax import keyword, last_name, replaced
+
+_IMPLIED_BY = {(ast.LtE, ast.Lt), (ast.GtE, ast.Gt), (ast.LtE, ast.Eq), (ast.GtE, ast.Eq)}
+_PATTERN_SYNTAX = re.compile(r"[][(){}|?*+\\]")
+
+
+def stricter_assertion(matcher: Matcher, old: ast.Assert, new: ast.Assert) -> bool:
+    """The new condition implies the old: `x` became `x is True`, `<=` became `<`, or an `or` kept its first branch."""
+    match old.test, new.test:
+        case ast.BoolOp(op=ast.Or(), values=[first, *_]), after:
+            return matcher.attempt(first, after)
+        case ast.Compare(left=left, ops=[was], comparators=[right]), ast.Compare(ops=[now]) as after:
+            stricter = (type(was), type(now)) in _IMPLIED_BY or (
+                isinstance(was, ast.Eq) and isinstance(now, ast.Is) and _has_identity(left, right)
+            )
+            return stricter and matcher.attempt([left, right], [after.left, *after.comparators])
+        case before, ast.Compare(left=after, ops=[ast.Is()], comparators=[ast.Constant(value=True)]):
+            return matcher.attempt(before, after)
+        case ast.UnaryOp(op=ast.Not(), operand=before), ast.Compare(
+            left=after, ops=[ast.Is()], comparators=[ast.Constant(value=False | None)]
+        ):
+            return matcher.attempt(before, after)
+    return False
+
+
+def stricter_context(matcher: Matcher, old: ast.withitem, new: ast.withitem) -> bool:
+    """`match=` on `pytest.raises` narrows what is accepted, and `as name` only gives access to it."""
+    before, after = old.context_expr, new.context_expr
+    if matcher.sides.new.dotted(after) == "pytest.raises" and _narrower_pattern(
+        keyword(before, "match"), keyword(after, "match")
+    ):
+        before, after = _without_pattern(before), _without_pattern(after)
+    if not matcher.same(before, after):
+        return False
+    was, now = old.optional_vars, new.optional_vars
+    if was is None and now is not None:
+        return is_local(now) and matcher.pair(("as", last_name(now)), last_name(now))
+    if now is None and was is not None:
+        return is_local(was) and matcher.pair(last_name(was), ("as", last_name(was)))
+    return matcher.same(was, now)
+
+
+def _has_identity(left: ast.expr, right: ast.expr) -> bool:
+    """`None`, `True`, `False` and classes are equal to themselves."""
+    singleton = isinstance(right, ast.Constant) and (right.value is None or isinstance(right.value, bool))
+    return singleton or (isinstance(left, ast.Call) and builtin_name(left.func) == "type")
+
+
+def _narrower_pattern(old: ast.expr | None, new: ast.expr | None) -> bool:
+    match old, new:
+        case None, ast.Call(func=ast.Attribute(value=ast.Name(id="re"), attr="escape"), args=[text]):
+            return is_plain(text)
+        case None, ast.expr() as pattern:
+            return is_plain(pattern)
+        case ast.Constant(value=str(before)), ast.Constant(value=str(after)):
+            return before in after and not _PATTERN_SYNTAX.search(after)
+    return False
+
+
+def _without_pattern(call: ast.expr) -> ast.expr:
+    return (
+        replaced(call, keywords=[each for each in call.keywords if each.arg != "match"])
+        if isinstance(call, ast.Call)
+        else call
+    )

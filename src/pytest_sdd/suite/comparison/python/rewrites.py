@@ -1,0 +1,132 @@
+"""Ways to rewrite a function that keep its meaning. One of them may turn the new version back into the old."""
+
+import ast
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from pytest_sdd.suite.comparison.python.fixtures import Fixture
+from pytest_sdd.suite.comparison.python.inlining import inlined, may_substitute, substituted, surely_run
+from pytest_sdd.suite.comparison.python.mark_rules import PARAMETRIZE
+from pytest_sdd.suite.comparison.python.names import is_local
+from pytest_sdd.suite.comparison.python.prose import without_prose
+from pytest_sdd.suite.comparison.python.rows import Row, columns_of, is_unpacked, rows_of, table_of
+from pytest_sdd.suite.comparison.python.suite import Suite
+from pytest_sdd.suite.comparison.python.syntax import Function, is_literal, last_name, parameters, replaced, walk
+
+MAX_ROWS_TRIED = 200
+"""How many rows of a new parametrization are tried as the old test."""
+
+
+class Rewrite(NamedTuple):
+    function: Function
+    parametrization: ast.expr | None = None
+    """The mark that was narrowed to one of its values."""
+    inlined_fixtures: tuple[str, ...] = ()
+
+
+def extracted_fixture(suite: Suite, fixtures: Mapping[str, Fixture], old: Function, new: Function) -> Iterator[Rewrite]:
+    """A fixture that only builds a value, afresh for each test, does what the test's first lines did."""
+    asked, had = [each.arg for each in new.args.args], _names(old)
+    builders = {
+        name: without_prose(suite, fixtures[name].statement) for name in asked if name in fixtures and name not in had
+    }
+    for name, node in builders.items():
+        match node:
+            case ast.FunctionDef(decorator_list=[mark]) if suite.dotted(mark) == "pytest.fixture":
+                direct = (target := suite.resolve(getattr(mark, "func", mark))) and target.module is None
+                if direct and not getattr(mark, "keywords", ()) and not fixtures[name].statement.guards:
+                    continue
+        return
+    helpers = {f"fixture {name}": replaced(node, decorator_list=[]) for name, node in builders.items()}
+    lines: list[ast.stmt] = []
+    for name, node in builders.items():
+        needs: list[ast.expr] = [ast.Name(each, ast.Load()) for each in _names(node)]
+        lines.append(
+            ast.Assign([ast.Name(name, ast.Store())], ast.Call(ast.Name(f"fixture {name}", ast.Load()), needs, []))
+        )
+        asked += _names(node)
+    if builders:
+        signature = replaced(new.args, args=[ast.arg(name) for name in dict.fromkeys(asked) if name not in builders])
+        function = inlined(
+            replaced(new, args=signature, body=lines + new.body), lambda node: helpers.get(last_name(node))
+        )
+        yield Rewrite(function, inlined_fixtures=tuple(builders))
+
+
+def parametrized_with_old_values(suite: Suite, old: Function, new: Function) -> Iterator[Rewrite]:
+    """With the values of one row written into the body, new parameters give the old test."""
+    for mark in new.decorator_list:
+        if not (isinstance(mark, ast.Call) and suite.dotted(mark.func) == PARAMETRIZE) or mark.args[2:]:
+            continue
+        columns = columns_of(mark) or []
+        added = [name for name in columns if name not in _names(old)]
+        if not added or any(each.arg not in ("argnames", "argvalues", "ids") for each in mark.keywords):
+            continue
+        rows = [
+            row
+            for row in rows_of(suite, table_of(mark), unpacked=is_unpacked(mark)) or ()
+            if len(row.values) == len(columns)
+        ]
+        groups: dict[object, list[Row]] = {}
+        for row in (row for row in rows if not row.marks):
+            groups.setdefault(tuple(ast.dump(row.values[columns.index(name)]) for name in added), []).append(row)
+        for group in list(groups.values())[:MAX_ROWS_TRIED]:
+            values = {name: group[0].values[columns.index(name)] for name in added}
+            marks = [each for each in new.decorator_list if each is not mark] + _without_columns(
+                mark, columns, added, group
+            )
+            rest = replaced(new, args=_without(new.args, added), decorator_list=marks)
+            # A row's values are made when the module is imported, and only a literal is the same at any time.
+            if all(is_literal(value) or suite.resolve(value) for value in values.values()):
+                if may_substitute(new.body, values):
+                    yield Rewrite(replaced(rest, body=[substituted(each, values) for each in new.body]), mark)
+                lines = [ast.Assign([ast.Name(name, ast.Store())], value) for name, value in values.items()]
+                yield Rewrite(replaced(rest, body=lines + new.body), mark)
+
+
+def optional_parameter(old: Function, new: Function) -> Iterator[Rewrite]:
+    """The old callers leave a new last parameter at its default, and with that the helper does what it did."""
+    count = len(new.args.args) - len(old.args.args)
+    if not 0 < count <= len(new.args.defaults) or old.args.vararg or old.args.kwarg or new.decorator_list:
+        return
+    values = dict(zip((each.arg for each in new.args.args[-count:]), new.args.defaults[-count:], strict=True))
+    if all(is_literal(each, immutable=True) for each in values.values()) and may_substitute(new.body, values):
+        signature = replaced(new.args, args=new.args.args[:-count], defaults=new.args.defaults[:-count])
+        yield Rewrite(replaced(new, args=signature, body=[substituted(each, values) for each in new.body]))
+
+
+def named_operand(function: Function) -> Function:
+    """`x = f(); assert x == 1` is `assert f() == 1`, if nothing else uses `x` or is called before it."""
+    uses = Counter(last_name(node) for node in walk(function.body) if is_local(node))
+    body: list[ast.stmt] = []
+    for statement in function.body:
+        match body[-1:], statement:
+            case [ast.Assign(targets=[ast.Name(id=name)], value=value)], ast.Assert(test=test, msg=None) if (
+                uses[name] == 2
+            ):
+                operand = test.left if isinstance(test, ast.Compare) else test
+                alone = not any(isinstance(node, ast.Call) for node in ast.walk(test))
+                if name not in _names(function) and any(
+                    is_local(n) and last_name(n) == name
+                    for n in surely_run([test] if alone else [operand] if is_local(operand) else [])
+                ):
+                    body[-1] = substituted(statement, {name: value})
+                    continue
+        body.append(statement)
+    return replaced(function, body=body)
+
+
+def _without_columns(mark: ast.Call, columns: list[str], dropped: list[str], rows: list[Row]) -> list[ast.expr]:
+    kept = [index for index, name in enumerate(columns) if name not in dropped]
+    names = ast.Tuple([ast.Constant(columns[index]) for index in kept], ast.Load())
+    table = ast.List([ast.Tuple([row.values[index] for index in kept], ast.Load()) for row in rows], ast.Load())
+    return [ast.Call(mark.func, [names, table], [])] if kept else []
+
+
+def _names(function: Function) -> list[str]:
+    return [each.arg for each in parameters(function.args)]
+
+
+def _without(signature: ast.arguments, names: list[str]) -> ast.arguments:
+    return replaced(signature, args=[each for each in signature.args if each.arg not in names])
