@@ -52,8 +52,8 @@ def test_the_gitlab_job_imports_nothing_from_the_change(tmp_path, monkeypatch):
     origin.git("clone", "--single-branch", "--branch=candidate", origin.path.as_uri(), str(tmp_path / "build"))
     variables = {"GITLAB_CI": "true", "CI_DEFAULT_BRANCH": "main", "CI_MERGE_REQUEST_IID": "7"}
     variables["CI_COMMIT_SHA"] = origin.git("rev-parse", "candidate")
-    line = script[-1].replace("/opt/sdd/bin", str(BIN)).replace("/tmp/sdd-evidence", str(tmp_path / "evidence"))
-    outcome = Outcome(0, "", tmp_path / "evidence")
+    line = script[-1].replace("/opt/sdd/bin", str(BIN))
+    outcome = Outcome(0, "", tmp_path / "build/sdd-evidence")
     run_shell(f"{line} --python {sys.executable}", tmp_path / "build", os.environ | variables, outcome)
     assert (outcome.exit, outcome.statuses["immutable_suite_guard"]) == (1, "FAIL")
 

@@ -16,6 +16,7 @@ from pytest_sdd.evidence.package import EVIDENCE, open_folder, read_contract, re
 from pytest_sdd.flags import add_flags
 from pytest_sdd.judge.options import Options
 from pytest_sdd.report.disclosure import read_logs
+from pytest_sdd.report.problems import digest_to_approve
 from pytest_sdd.report.saving import save
 from pytest_sdd.scratch import Scratch
 
@@ -57,5 +58,6 @@ def _add_reports(folder: Path) -> None:
     logs = read_logs(evidence, folder)
     save(folder / "report.html", render_evidence(evidence, read_contract(folder), logs))
     save(folder / "results.sarif", render_sarif(evidence, logs))
-    if digest := next((check.approval_digest for check in evidence.verification.checks if check.findings), None):
-        print(f"To approve, a maintainer comments `/sdd approve {digest}` and runs this job again.")
+    for check in evidence.verification.checks:
+        if digest := digest_to_approve(check):
+            print(f"To approve, a maintainer comments `/sdd approve {digest}` and runs this job again.")

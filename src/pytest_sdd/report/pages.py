@@ -15,7 +15,7 @@ from pytest_sdd.report.differences import side_by_side, table_differences
 from pytest_sdd.report.disclosure import disclosed
 from pytest_sdd.report.findings import describe_findings
 from pytest_sdd.report.matrix import Row, columns_of
-from pytest_sdd.report.problems import paths_out_of_scope, problems_of
+from pytest_sdd.report.problems import digest_to_approve, paths_out_of_scope, problems_of
 from pytest_sdd.report.text import count, printable_lines
 from pytest_sdd.results import CheckResult, Status
 
@@ -84,7 +84,11 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(
-        count=count, side_by_side=side_by_side, table_differences=table_differences, remarks_of=_remarks_of
+        count=count,
+        side_by_side=side_by_side,
+        table_differences=table_differences,
+        remarks_of=_remarks_of,
+        digest_to_approve=digest_to_approve,
     )
     return environment
 

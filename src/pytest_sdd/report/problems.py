@@ -50,6 +50,12 @@ def paths_out_of_scope(check: CheckResult, evidence: Evidence) -> list[str]:
     return [path for path in evidence.candidate.changed_paths if f"{path}: outside allowed_writes" in lines]
 
 
+def digest_to_approve(check: CheckResult) -> str | None:
+    """What the witness saw is no change to the tests, so no approval clears it."""
+    approvable = any(finding.origin != "witness" for finding in check.findings or ())
+    return check.approval_digest if approvable and check.status is Status.FAIL else None
+
+
 def _of_check(check: CheckResult, evidence: Evidence, log: str) -> Iterator[Problem]:
     level: Literal["error", "warning"] = "error" if check.required else "warning"
     for finding in check.findings or ():
