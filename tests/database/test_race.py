@@ -117,11 +117,6 @@ def test_each_schedule_is_observed_and_then_undone(database):
     assert run(database.url, "SELECT nextval('queue_id_seq'), to_regnamespace('sdd_race')") == [(1, None)]
 
 
-def test_a_migration_inside_a_race_is_refused_with_the_remedy(database):
-    with pytest.raises(NotRun, match=r"sdd_candidate\.migrate"):
-        database.race(lambda: postgres.migrate(database, "SELECT"), change=CANCEL, table="queue", where="id = 1")
-
-
 def test_a_race_runs_through_the_relay(server_url):
     with postgres.databases(SETUP, source=server_url) as databases:
         assert race(databases.fresh(may_create=False), RACY["checks after its write"][0]).late_writes == 1

@@ -48,7 +48,7 @@ class Database:
         self._protected = protected
         self._scratch = scratch
         self._may_create = may_create
-        self._migrated = self._racing = False
+        self._migrated = False
         self._candidate, self._owner = Login(name), Login(f"{name}_owner")
         self._database_owner = self._candidate.role if may_create else self._owner.role
         # Row-level security must neither hide a row from the judge nor turn the candidate's write into nothing.
@@ -102,7 +102,6 @@ class Database:
         with needed_to("run the race"):
             self._end_sessions()
             self._template.copy(self._name, saved, self._database_owner)
-            self._racing = True
             try:
                 for schedule in SCHEDULES:
                     try:
@@ -112,7 +111,6 @@ class Database:
                         self._server.admin.execute(f"DROP DATABASE {self._name} WITH (FORCE)")
                         self._create_from(saved)
             finally:
-                self._racing = False
                 self._server.admin.execute(f"DROP DATABASE {saved}")
         return Race(tuple(outcomes))
 
@@ -123,8 +121,6 @@ class Database:
     @contextmanager
     def migration(self) -> Iterator[Attachment]:
         """Lend the owner's role to the candidate's code, and then take it back."""
-        if self._racing:
-            raise NotRun("The race would undo the migration.", "Call sdd_candidate.migrate() before the race.")
         self._migrated = True
         if self._may_create:  # Tests may drop or alter what the migration made, so they must own it.
             yield self.attachment()
