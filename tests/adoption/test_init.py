@@ -92,12 +92,13 @@ def test_it_works_before_the_first_commit(start, capsys):
 
 
 def test_it_never_overwrites(start):
-    project = start(SHOP | {"task.yaml": "mine"})
+    project = start(SHOP | {"task.yaml": "database: {}"})
     assert main(["init"]) == main(["init", "--verifier", "--ci"]) == 4
     assert project.git("status", "--porcelain") == ""
     assert main(["init", "--ci", "gitlab", "--source", "https://me:secret@example.com/sdd@v1"]) == 0
     assert project.git("status", "--porcelain") == "?? .gitlab/"
-    assert "'git+https://example.com/sdd@v1'" in (project.path / ".gitlab/sdd.yml").read_text()
+    pipeline = (project.path / ".gitlab/sdd.yml").read_text()
+    assert "'git+https://example.com/sdd@v1'" in pipeline and "bubblewrap postgresql" in pipeline
 
 
 def test_doctor_tells_a_lack_from_a_note(start, capsys):

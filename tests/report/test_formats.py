@@ -7,6 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
+from support.adopting import ADOPTED
+from support.projects import Project
 from support.reports import DIGEST, LOGS, SECRET, WEAKENED, check, evidence_of, guard, write_evidence
 
 from pytest_sdd.cli import main
@@ -33,6 +35,15 @@ def test_annotations_stand_on_the_lines_at_fault():
     assert lines[0].endswith("TestQueue::test_due[a: b] failed: assert 1 == 2")
     assert DIGEST in lines[4]
     assert DIGEST not in lines[5], "what the witness saw cannot be approved"
+
+
+def test_a_real_failure_is_annotated_on_its_line(tmp_path, capsys):
+    test = "def test_first():\n    assert 0\n\nclass TestA:\n    def test_b(self):\n        int('x')\n"
+    outcome = Project.create(tmp_path / "project", ADOPTED | {"tests/test_shop.py": test}).verify()
+    assert main(["report", str(outcome.folder), "--format", "github"]) == 0
+    assert [line.split("::")[1] for line in capsys.readouterr().out.splitlines()] == [
+        f"error file=tests/test_shop.py,line={line},title=tests" for line in (2, 6)
+    ]
 
 
 @given(st.text(), st.text(min_size=1))

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import sysconfig
 from collections.abc import Sequence
 from importlib.metadata import distribution
 from pathlib import Path
@@ -11,11 +12,10 @@ from urllib.parse import urlsplit
 import jinja2
 from msgspec import Struct
 
-from pytest_sdd.adoption.survey import Survey
+from pytest_sdd.adoption.survey import CONTRACT, Survey
 from pytest_sdd.contract.patterns import from_top
 from pytest_sdd.errors import UsageError
 
-CONTRACT = "task.yaml"
 VERIFIER = "acceptance/verifiers.py"
 WORKFLOWS = {"github": ".github/workflows/sdd.yml", "gitlab": ".gitlab/sdd.yml"}
 PLACEHOLDER = "YOUR_ORG/pytest-sdd"
@@ -41,7 +41,7 @@ def starter_files(survey: Survey, wishes: Wishes) -> dict[str, str]:
         templates[from_top(survey.root, VERIFIER)] = "verifiers.py"
     if wishes.service:
         templates[WORKFLOWS[wishes.service]] = f"{wishes.service}.yml"
-        values |= _references(wishes.source or _installed_from())
+        values |= _references(wishes.source or _installed_from()) | {"python": sysconfig.get_python_version()}
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         variable_start_string="<<",  # GitHub's own expressions use braces.

@@ -18,6 +18,8 @@ from pytest_sdd.contract.root import project_root
 from pytest_sdd.errors import UsageError
 from pytest_sdd.suite.comparison.settings import find_settings
 
+CONTRACT = "task.yaml"
+
 _USUAL_TEST_FILES = ("test_*.py", "*_test.py")
 _LONE_TEST_FILES = ("tests.py", "test.py")
 _NOT_TESTS = re.compile(r"\.|(bench\w*|scripts?|tools|vendor|third_party|node_modules|site-packages)$")
@@ -37,6 +39,8 @@ class Survey(Struct, frozen=True, kw_only=True):
     """A top-level module of the project."""
     migrate: str | None
     schema_file: str | None
+    has_database: bool
+    """Whether a contract that is there already has one."""
 
 
 def survey_project(repository: Repository, start: Path) -> Survey:
@@ -57,6 +61,7 @@ def survey_project(repository: Repository, start: Path) -> Survey:
         module=_module_of(project),
         migrate=next((command for file, command in migrations.items() if file in files), None),
         schema_file=next(filter(_SCHEMA_FILE.search, files), None),
+        has_database=bool(re.search(r"^database *:", project.text(CONTRACT), re.MULTILINE)),
     )
 
 

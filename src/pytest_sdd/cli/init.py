@@ -9,8 +9,8 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from pytest_sdd.adoption.starter import CONTRACT, PLACEHOLDER, WORKFLOWS, Wishes, starter_files
-from pytest_sdd.adoption.survey import Survey, survey_project
+from pytest_sdd.adoption.starter import PLACEHOLDER, WORKFLOWS, Wishes, starter_files
+from pytest_sdd.adoption.survey import CONTRACT, Survey, survey_project
 from pytest_sdd.candidate.git import Repository
 from pytest_sdd.errors import UsageError
 from pytest_sdd.report.text import printable
