@@ -7,24 +7,25 @@ from support.signing import must, printed_json, rewrite, sdd
 
 
 class World:
-    def __init__(self, folder):
-        self.folder, self.keys = folder, folder / "keys"
-        self.project = Project(folder / "project")
+    def __init__(self, top, documents="."):
+        self.top, self.keys, self.project = top, top / "keys", Project(top / "project")
+        self.folder = top / documents
+        """Where evidence and other documents are kept."""
 
     def publish(self):
         self.project.git("init", "--bare", "-b", "main", "../remote.git")
         self.project.git("remote", "add", "origin", "../remote.git")
         self.project.git("push", "origin", "main")
 
-    def copy_to(self, folder):
-        shutil.copytree(self.folder, folder)
-        return World(folder)
+    def copy_to(self, top):
+        shutil.copytree(self.top, top, ignore=shutil.ignore_patterns("*.sample"))
+        return World(top, self.folder.relative_to(self.top))
 
     def elsewhere(self):
         """Another clone, whose pushes the project's own has not fetched."""
-        if not (self.folder / "elsewhere").exists():
-            Project(self.folder).git("clone", "remote.git", "elsewhere")
-        return Project(self.folder / "elsewhere")
+        if not (self.top / "elsewhere").exists():
+            Project(self.top).git("clone", "remote.git", "elsewhere")
+        return Project(self.top / "elsewhere")
 
     def judge(self, name, *arguments, **options):
         folder = self.folder / name

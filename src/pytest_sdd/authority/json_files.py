@@ -44,6 +44,10 @@ def typed(content: dict[str, Any], model: type[Model], name: str) -> Model:
         raise UsageError(f"{name} is not a valid {kind}: {error}.", f"`sdd schema {kind}` shows the form.") from error
 
 
+def read_typed(file: Path, model: type[Model]) -> Model:
+    return typed(parse_object(read_bytes(file), str(file)), model, str(file))
+
+
 def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     # A person would read the first of two values, and a program the last.
     mapping: dict[str, Any] = {}

@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
-from pytest_sdd.authority.json_files import parse_object, read_bytes, typed
+from pytest_sdd.authority.json_files import read_typed
 from pytest_sdd.authority.signed import Closed
 from pytest_sdd.contract.model import Task, Text
 from pytest_sdd.errors import UsageError
@@ -60,7 +60,7 @@ class Reckoning(Struct, frozen=True, kw_only=True):
 
 
 def read_usage(file: Path, task: Task) -> Usage:
-    usage = typed(parse_object(read_bytes(file), str(file)), Usage, str(file))
+    usage = read_typed(file, Usage)
     if (usage.task_id, usage.contract_version) != (task.task_id, task.contract_version):
         raise UsageError(
             f"{file} records {usage.task_id} {usage.contract_version}, "

@@ -54,6 +54,8 @@ def print_json(document: object) -> None:
 def write_json(file: Path, document: object) -> None:
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
+        if file.parent.name == ".sdd" and not (ignore := file.with_name(".gitignore")).exists():
+            ignore.write_text("*\n")  # As when the gate makes this folder.
         write_atomically(file, encode(document))
     except OSError as error:
         raise UsageError(f"{file} cannot be written: {error.strerror}.", "Name another place.") from error

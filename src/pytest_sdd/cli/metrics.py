@@ -50,8 +50,10 @@ def run(arguments: Namespace) -> int:
 def _table(metrics: Sequence[Metric]) -> list[str]:
     lines = []
     for group in dict.fromkeys(metric.group for metric in metrics):
-        lines += ["", f"{group} tasks"]
-        for metric in (metric for metric in metrics if metric.group == group):
+        rows = [metric for metric in metrics if metric.group == group]
+        counted = any(metric.denominator for metric in rows)
+        lines.append(f"{group} tasks" if counted else f"{group} tasks: none")
+        for metric in rows if counted else ():
             rate = "-" if metric.rate is None else f"{metric.rate:.1%}"
             lines.append(
                 f"  {metric.name:24} {rate:>6}  {metric.numerator:,} of {metric.denominator:,} {metric.counts}"

@@ -1,6 +1,7 @@
 """A contract as a flat mapping of fields, such as `task.budget` or `acceptance.compile`, to plain values."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,6 +12,7 @@ from pytest_sdd.contract.model import Contract
 
 CHECK_LISTS = ("acceptance", "post_commit_checks")
 _SPLIT = ("specification", "task")
+_FRAGILE = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff-\uffff]")
 
 
 def fields_of(contract: Contract) -> dict[str, Any]:
@@ -38,4 +40,10 @@ def contract_of(fields: Mapping[str, Any], name: str) -> Contract:
             sections.setdefault(section, {})[key] = value
         else:
             sections[field] = value
-    return load_contract(json.dumps(sections, ensure_ascii=False).encode(errors="replace"), name)
+    return load_contract(contract_bytes(sections), name)
+
+
+def contract_bytes(contract: object) -> bytes:
+    """Write a contract as JSON that YAML reads alike, though it refuses or folds some characters that JSON takes."""
+    text = json.dumps(msgspec.to_builtins(contract), ensure_ascii=False)
+    return _FRAGILE.sub(lambda found: f"\\u{ord(found[0]):04x}", text).encode(errors="replace")

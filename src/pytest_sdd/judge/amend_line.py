@@ -21,10 +21,11 @@ def approval_advice(case: Case) -> str:
 
 
 def literal_pattern(path: str) -> str:
-    """Write a path as a pattern in which none of its characters is a wildcard. An unprintable one becomes `?`."""
-    escapes = {"[": r"\[", "*": "[*]", "?": "[?]", "{": "[{]", ",": "[,]", "\\": "?"}
+    """Write a path as a pattern. Only a character that no pattern can spell becomes a wildcard, `?`."""
+    escapes = {"[": r"\[", "*": "[*]", "?": "[?]", ",": "[,]", "\\": "?"}
     pattern = "".join(escapes.get(character, character if character.isprintable() else "?") for character in path)
     pattern = re.sub(r"^ | $", "[ ]", pattern)
+    pattern = re.sub(r"\{(?=.*,.*\})", "?", pattern)  # A contract refuses what looks like a shell's {a,b}.
     return f"./{pattern}" if pattern.startswith("!") else pattern
 
 

@@ -87,7 +87,7 @@ class Case:
     def contract(self) -> Contract:
         """The contract in force."""
         contract = self.terms.contract
-        if self.trusted_findings:
+        if self.trusted_findings and self.terms is self.trusted_terms:
             contract = with_guard(contract)  # Otherwise nothing would report them.
         if self.options.papers:
             contract = self.papers.with_usage_check(contract)

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from pytest_sdd.authority.json_files import read_typed
 from pytest_sdd.candidate.sealing import seal_patch
 from pytest_sdd.contract.model import Contract
 from pytest_sdd.errors import NotRun, UsageError
@@ -32,7 +33,7 @@ def confirm(
         task_id=evidence.task.task_id,
         package_id=evidence.package_id,
         state=State.NOT_ACCEPTED,
-        history=(),
+        history=_history(dossier),
         target=target.label,
     )
     signed = bool(contract.authorities or (target.contract and target.contract.authorities))
@@ -59,6 +60,13 @@ def confirm(
         checks, faults = _run_checks(dossier, contract, clone, landing.commit, scratch, flags)
     state = State.COMMITTED_BUT_UNVERIFIED if faults else State.COMPLETED
     yield _moved(record, state, datetime.now(UTC), checks=checks, reasons=faults)
+
+
+def _history(dossier: Dossier) -> tuple[Transition, ...]:
+    """Asking again adds to the record, so that it keeps when the task was first completed."""
+    file = dossier.folder / CONFIRMATION
+    earlier = read_typed(file, Confirmation) if file.exists() else None
+    return earlier.history if earlier and earlier.package_id == dossier.evidence.value.package_id else ()
 
 
 def _moved(record: Confirmation, state: State, at: datetime, **changes: Any) -> Confirmation:

@@ -121,7 +121,8 @@ def _what_moved(evidence: Evidence, target: Target, sightings: Sequence[Sighting
             cause = f"The candidate, {sighting.name}, cannot be found here."
             yield Refusal("no_candidate", f"{cause} Name the branch, commit or patch to release with --candidate.")
         elif sighting.tree != evidence.candidate.tree:
-            yield Refusal("candidate_moved", f"The candidate, {sighting.name}, is not what was judged. {_AGAIN}")
+            cause = f"The candidate, {sighting.name}, is not what was judged."
+            yield Refusal("candidate_moved", f"{cause} Judge it, or name what is to be released with --candidate.")
 
 
 def _faults_of_version(evidence: Evidence, current: Contract, target: Target) -> Iterator[Refusal]:

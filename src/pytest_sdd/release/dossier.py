@@ -1,6 +1,7 @@
 """An evidence package read back for a decision, with the documents that go with it."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -48,8 +49,13 @@ def read_dossier(
     """The named documents are read as well as those that the package holds."""
     document = read_signed(evidence_file(path), Evidence)
     folder, evidence = package.folder_of(path), document.value
+    candidate = evidence.candidate
+    # These go to git before anyone's signature is weighed.
+    ids = (candidate.tree, candidate.snapshot, candidate.commit or candidate.snapshot, evidence.lineage.trusted.commit)
+    if not all(re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", each) for each in ids):
+        raise UsageError(f"{document.name} holds a git id that is not one.", "Run the gate again.")
     bound = [
-        Input(evidence.candidate.uri, evidence.candidate.hash),
+        Input(f"file:{package.PATCH}", candidate.hash),
         Input(f"file:{package.CONTRACT}", evidence.task.contract_digest),
         *(each for each in evidence.inputs if each.uri.startswith("file:")),
     ]

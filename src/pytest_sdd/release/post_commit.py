@@ -8,9 +8,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from pytest_sdd.contract.fields import contract_bytes
 from pytest_sdd.contract.model import Contract
 from pytest_sdd.errors import NotRun
-from pytest_sdd.evidence.encoding import encode
 from pytest_sdd.evidence.model import Evidence
 from pytest_sdd.evidence.package import EVIDENCE, read_evidence
 
@@ -35,7 +35,7 @@ def run_post_commit_checks(
 ) -> Evidence:
     """`objects` holds what was fetched of the commit, and `folder` takes the run's own evidence."""
     file = scratch / "post_commit_checks.yaml"
-    file.write_bytes(encode(post_commit_contract(contract, commit)))
+    file.write_bytes(contract_bytes(post_commit_contract(contract, commit)))
     environment = {name: value for name, value in os.environ.items() if name not in _PIPELINE_VARIABLES}
     environment["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = str(objects)
     fixed = [f"--trusted={commit}", f"--candidate={commit}", f"--evidence={folder.absolute()}"]
