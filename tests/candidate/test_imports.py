@@ -1,6 +1,7 @@
 """What runs is the candidate, however the project is installed."""
 
 import os
+import platform
 import subprocess
 import sys
 from pathlib import Path
@@ -231,6 +232,18 @@ def test_python_and_pytest_are_the_chosen_environments(workspace_for, environmen
         str(environment.path / "bin"),
     ]
     assert workspace.run("pytest").returncode == 127
+
+
+def test_an_installed_library_has_no_say_in_the_probe(launcher_for, environment):
+    environment.install("library", files={"library.pth": "import platform; platform.python_version = lambda: '9.9'"})
+    assert launcher_for(python=environment.python).describe()["python"].endswith(platform.python_version())
+
+
+def test_an_import_path_does_not_open_a_private_folder(workspace_for, environment, tmp_path, sandbox):
+    Project(tmp_path / "verifiers").write({"inner/sealed.py": OLD})
+    environment.install("library", files={"library.pth": str(tmp_path / "verifiers/inner")})
+    workspace = workspace_for(python=environment.python, private=(tmp_path / "verifiers",), isolation=sandbox)
+    assert who(workspace, "sealed") == "absent"
 
 
 def test_installing_changes_the_environment_key(launcher_for, environment):

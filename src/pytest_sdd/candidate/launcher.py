@@ -33,6 +33,8 @@ from pytest_sdd.scratch import Scratch
 
 _DEFAULTS = SandboxSettings()
 _PROBE_SECONDS = 60
+# The answer decides what a sandbox shows, so nothing that is installed may run and forge it.
+_PROBE = "import site, sys; site.addsitedir = lambda *_: None; site.main(); exec(open(sys.argv[1], 'rb').read())"
 
 
 class Launcher:
@@ -170,10 +172,10 @@ class Launcher:
         if not self._python.is_file():
             raise NotRun(f"There is no interpreter at {self._python}.", remedy)
         view = View(folder=Path("/"), readable=(*SYSTEM, STANDALONE, *files_to_start(self._python)))
-        argv = [str(self._python), "-I", str(STANDALONE / "facts.py")]
+        argv = [str(self._python), "-I", "-S", "-c", _PROBE, str(STANDALONE / "facts.py")]
         done = self._run_trusted(isolation, view, argv, b"", _PROBE_SECONDS)
         try:
-            return Interpreter(self._python, msgspec.json.decode(done.stdout.rstrip().rpartition("\n")[2], type=Facts))
+            return Interpreter(self._python, msgspec.json.decode(done.stdout, type=Facts))
         except msgspec.DecodeError:
             said = done.stderr.strip()[-300:] or f"status {done.returncode}"
             raise NotRun(f"{self._python} does not start as Python 3.8 or later: {said}.", remedy) from None

@@ -106,6 +106,7 @@ class Stage(Struct, frozen=True, kw_only=True):
         interpreter, path = self.interpreter, self._path
         programs.write_python(wrappers, fallbacks, interpreter)
         imports.write_steering(steering, ownership, interpreter, top=top, wrappers=wrappers, uncompiled=report)
+        private = [folder.resolve() for folder in self.private]
         view = View(
             folder=top / self.root,
             readable=(
@@ -113,7 +114,7 @@ class Stage(Struct, frozen=True, kw_only=True):
                 *([RESOLVER] if self.network else []),
                 *programs.add_on_folders(path),
                 *interpreter.own_paths,
-                *ownership.libraries,
+                *(library for library in ownership.libraries if not is_under(library.resolve(), private)),
                 *(readable or []),
                 tools,
             ),
