@@ -1,5 +1,6 @@
 """Writing and removing files so that a crash leaves nothing half done."""
 
+import contextlib
 import os
 import shutil
 from pathlib import Path
@@ -16,10 +17,11 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 def remove_tree(folder: Path) -> None:
-    """Remove a folder that the candidate's code may have made unreadable."""
-    shutil.rmtree(folder, ignore_errors=True)
+    """Remove a folder that the candidate's code may have made unreadable, or very deep."""
+    with contextlib.suppress(RecursionError):
+        shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():
         import subprocess
 
-        subprocess.run(["chmod", "-R", "u+rwX", folder], capture_output=True, check=False)
-        shutil.rmtree(folder, ignore_errors=True)
+        for command in (("chmod", "-R", "u+rwX"), ("rm", "-rf")):
+            subprocess.run([*command, "--", folder], capture_output=True, check=False)

@@ -116,3 +116,10 @@ def test_a_full_disk_gives_no_wrong_verdict(project, temporary, kilobytes):
     assert "Traceback" not in done.stderr
     assert (done.returncode == 0) == ("verdict: PASS" in done.stdout)
     assert kilobytes > 4 or done.returncode
+
+
+def test_a_very_deep_or_locked_folder_is_cleared(tmp_path, temporary):
+    dig = "import os\nfor _ in range(1500): os.mkdir('d'); os.chdir('d')\nos.chmod('..', 0)"
+    files = {"task.yaml": contract("{id: dig, command: python dig.py}"), "dig.py": dig}
+    assert Project.create(tmp_path / "repo", files).gate(env={"TMPDIR": str(temporary)}).exit == 0
+    assert not list(temporary.iterdir())

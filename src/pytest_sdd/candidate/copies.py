@@ -1,6 +1,8 @@
 """Writing a tree to a folder, byte for byte."""
 
 import os
+from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 
 from pytest_sdd.candidate.tree import EXECUTABLE, SUBMODULE, SYMLINK, Tree, parents
@@ -16,32 +18,40 @@ def write_copy(tree: Tree, folder: Path, omitted: tuple[str, ...] = ()) -> None:
     Nothing is ever written through a symlink: each folder on the way is one that was made here, and no call replaces
     what exists.
     """
+    entries = {path: entry for path, entry in tree.entries.items() if is_copied(path, omitted)}
     made = {""}
-    for path, (mode, oid) in tree.entries.items():
-        if not is_copied(path, omitted):
-            continue
-        if not {"", ".", "..", ".git"}.isdisjoint(path.lower().split("/")):
-            raise NotRun(f"The candidate holds the path {path!r}, which git would not check out.", "Remove it.")
-        target = f"{folder}/{path}"
-        try:
-            if path.rpartition("/")[0] not in made:
-                for parent in reversed(parents(path)):
-                    if parent not in made:
-                        os.mkdir(f"{folder}/{parent}")
-                        made.add(parent)
-            if mode == SUBMODULE:
-                os.mkdir(target)
-            elif mode == SYMLINK:
-                os.symlink(tree.read_blob(oid), os.fsencode(target))
-            else:
-                write_new(target, tree.read_blob(oid), 0o755 if mode == EXECUTABLE else 0o644)
-        except (OSError, ValueError) as error:
-            raise NotRun(f"{path!r} cannot be written to the clean copy: {error}.") from error
+    with closing(tree.stream_blobs([oid for mode, oid in entries.values() if mode != SUBMODULE])) as blobs:
+        for path, (mode, _) in entries.items():
+            if not {"", ".", "..", ".git"}.isdisjoint(path.lower().split("/")):
+                raise NotRun(f"The candidate holds the path {path!r}, which git would not check out.", "Remove it.")
+            try:
+                if path.rpartition("/")[0] not in made:
+                    for parent in reversed(parents(path)):
+                        if parent not in made:
+                            os.mkdir(f"{folder}/{parent}")
+                            made.add(parent)
+                _write_entry(f"{folder}/{path}", mode, blobs)
+            except (OSError, ValueError) as error:
+                raise NotRun(f"{path!r} cannot be written to the clean copy: {error}.") from error
+
+
+def _write_entry(target: str, mode: str, blobs: Iterator[bytes]) -> None:
+    if mode == SUBMODULE:
+        os.mkdir(target)
+    elif mode == SYMLINK:
+        os.symlink(next(blobs), os.fsencode(target))
+    else:
+        write_new(target, next(blobs), 0o755 if mode == EXECUTABLE else 0o644)
 
 
 def write_new(path: str, content: bytes, mode: int = 0o644) -> None:
-    with open(os.open(path, _NEW_FILE, mode), "wb") as file:
-        file.write(content)
+    # Each system call lets another thread take the interpreter, and `open` would make three more.
+    descriptor, unwritten = os.open(path, _NEW_FILE, mode), memoryview(content)
+    try:
+        while unwritten:
+            unwritten = unwritten[os.write(descriptor, unwritten) :]
+    finally:
+        os.close(descriptor)
 
 
 def add_files(folder: Path, files: dict[str, bytes]) -> None:

@@ -2,10 +2,11 @@
 
 import os
 import subprocess
+import tempfile
 import threading
-from collections.abc import Mapping
+from collections.abc import Generator, Mapping, Sequence
 from pathlib import Path
-from typing import Self
+from typing import IO, Self
 
 from pytest_sdd.candidate.tree import Entry, Tree
 from pytest_sdd.errors import UsageError
@@ -101,27 +102,40 @@ class Repository:
             head, _, path = record.partition("\t")
             mode, _, oid = head.split(" ")
             entries[path] = Entry(mode, oid)
-        return Tree(entries, self.read_blob)
+        return Tree(entries, self.read_blob, self.stream_blobs)
 
     def read_blob(self, oid: str) -> bytes:
         """Give a blob's exact bytes, with no filter or line-end conversion."""
         with self._reader_lock:
             if self._reader is None:
-                self._reader = subprocess.Popen(
-                    _command("cat-file", "--batch"),
-                    cwd=self.top,
-                    env=self._environment,
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.DEVNULL,
-                    start_new_session=True,  # Ctrl-C must not end it before the evidence is written.
-                )
+                self._reader = self._start_reader(subprocess.PIPE)
             try:
-                return _ask_for_blob(self._reader, oid)
+                assert self._reader.stdin
+                self._reader.stdin.write(oid.encode() + b"\n")
+                self._reader.stdin.flush()
+                return _next_blob(self._reader, oid)
             except BaseException:
                 # Half an answer may be left in the pipe, and would be taken for the next blob.
                 self._stop_reader()
                 raise
+
+    def stream_blobs(self, oids: Sequence[str]) -> Generator[bytes, None, None]:
+        with tempfile.TemporaryFile() as wanted:
+            wanted.write("".join(f"{oid}\n" for oid in oids).encode())
+            wanted.seek(0)
+            with self._start_reader(wanted, "--buffer") as reader:
+                yield from (_next_blob(reader, oid) for oid in oids)
+
+    def _start_reader(self, stdin: int | IO[bytes], *flags: str) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            _command("cat-file", "--batch", *flags),
+            cwd=self.top,
+            env=self._environment,
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,  # Ctrl-C must not end it before the evidence is written.
+        )
 
     def close(self) -> None:
         with self._reader_lock:
@@ -144,11 +158,8 @@ def _command(*arguments: str) -> list[str]:
     return ["git", *(word for setting in (*_SETTINGS, _ANY_OWNER) for word in ("-c", setting)), *arguments]
 
 
-def _ask_for_blob(reader: subprocess.Popen[bytes], oid: str) -> bytes:
-    assert reader.stdin
+def _next_blob(reader: subprocess.Popen[bytes], oid: str) -> bytes:
     assert reader.stdout
-    reader.stdin.write(oid.encode() + b"\n")
-    reader.stdin.flush()
     match reader.stdout.readline().split():
         case [_, b"blob", size]:
             content: bytes = reader.stdout.read(int(size) + 1)

@@ -27,4 +27,4 @@ def with_submodules(repository: Repository, tree: Tree) -> Tree:
         inner = {f"{path}/{name}": entry for name, entry in repository.tree(commit).entries.items()}
         pending += [name for name, entry in inner.items() if entry.mode == SUBMODULE]
         entries |= inner
-    return Tree(entries, tree.read_blob)
+    return Tree(entries, tree.read_blob, tree.stream_blobs)

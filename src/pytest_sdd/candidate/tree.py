@@ -1,6 +1,6 @@
 """A git tree as plain data."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Generator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,6 +12,8 @@ EXECUTABLE = "100755"
 SYMLINK = "120000"
 SUBMODULE = "160000"
 
+BlobStream = Callable[[Sequence[str]], Generator[bytes, None, None]]
+
 
 class Entry(NamedTuple):
     mode: str
@@ -21,9 +23,13 @@ class Entry(NamedTuple):
 class Tree:
     """Every file of one revision, by its path from the top of the repository."""
 
-    def __init__(self, entries: Mapping[str, Entry], read_blob: Callable[[str], bytes]) -> None:
+    def __init__(
+        self, entries: Mapping[str, Entry], read_blob: Callable[[str], bytes], stream_blobs: BlobStream | None = None
+    ) -> None:
         self.entries = entries
         self.read_blob = read_blob
+        self.stream_blobs: BlobStream = stream_blobs or (lambda oids: (read_blob(oid) for oid in oids))
+        """Reads many blobs, in order, faster than one at a time."""
 
     def __contains__(self, path: object) -> bool:
         return path in self.entries
@@ -55,7 +61,7 @@ class Tree:
             for path, entry in self.entries.items()
             if path not in changes and path not in folders and (not added or added.isdisjoint(parents(path)))
         }
-        return Tree(kept | {path: entry for path, entry in changes.items() if entry}, self.read_blob)
+        return Tree(kept | {path: entry for path, entry in changes.items() if entry}, self.read_blob, self.stream_blobs)
 
 
 def parents(path: str) -> list[str]:
