@@ -129,7 +129,7 @@ SUPPRESSIONS = {
         ),
     ),
     "source drops a row that it supplies": (
-        "rows no longer collected",
+        "cases no longer collected",
         fixed(
             {
                 RATES: [

@@ -72,6 +72,24 @@ def test_ids_that_hold_the_time_are_counted(checkout):
     assert judge(checkout, PROJECT | {TESTS: test}, COMMENT).clean
 
 
+@pytest.mark.parametrize(
+    ("digits", "causes"),
+    [("list(map(int, text))", []), ("[] if '9' in text else list(map(int, text))", ["assertion not reached"])],
+)
+def test_a_row_may_be_empty_unless_that_is_where_it_failed(checkout, digits, causes):
+    files = PROJECT | {
+        "lib.py": "def digits(text):\n    return [int(text) * 2]\n",
+        TESTS: """\
+            import pytest, lib
+
+            @pytest.mark.parametrize("text", ["", "1", "9"])
+            def test_digits(text):
+                assert all(digit < 10 for digit in lib.digits(text))
+        """,
+    }
+    assert judge(checkout, files, {"lib.py": ("[int(text) * 2]", digits)}).causes == causes
+
+
 def test_a_run_that_skips_every_test_is_not_run(checkout):
     judged = judge(checkout, PROJECT, COMMENT, f"{PYTEST} -k windows")
     assert judged.command.status is Status.NOT_RUN
@@ -159,6 +177,21 @@ class TestApproval:
         digest = judge(checkout, PROJECT, edits).report.approval_digest
         judged = judge(checkout, PROJECT, edits, approved=digest)
         assert judged.clean, judged.report
+
+    def test_a_new_test_may_skip_itself(self, checkout):
+        edits = {
+            "lib.py": [("return 5", "return 6"), ("", "HAS_GPU = False\n")],
+            TESTS: [("== 5", "== 6"), ("", "@pytest.mark.skipif(not lib.HAS_GPU, reason='')\ndef test_gpu(): pass\n")],
+        }
+        digest = judge(checkout, PROJECT, edits).report.approval_digest
+        assert judge(checkout, PROJECT, edits, approved=digest).clean
+
+    def test_a_test_that_source_no_longer_supplies_can_be_approved(self, checkout):
+        files = PROJECT | {TESTS: "import lib\nfor kind in lib.KINDS:\n    globals()['test_' + kind] = lambda: None\n"}
+        edits = {"lib.py": ("['a', 'b']", "['a']")}
+        blocked = judge(checkout, files, edits)
+        assert blocked.causes == ["cases no longer collected"]
+        assert judge(checkout, files, edits, approved=blocked.report.approval_digest).clean
 
     def test_rows_that_source_no_longer_supplies_can_be_approved(self, checkout):
         edits = {"lib.py": ("['a', 'b']", "['a']")}

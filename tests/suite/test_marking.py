@@ -27,6 +27,8 @@ CASES = {
     "handlers": "try:\n    assert a  # optional\nexcept E:\n    assert b  # optional",
     "finally": "try:\n    assert a  # certain\nfinally:\n    assert b  # certain",
     "callback": "def callback():\n    assert a  # optional\n    return 1\nassert b  # certain",
+    "inside a hand-made raises": "with assert_fails():  # certain\n    assert a  # optional",
+    "all": "assert all(f())  # certain\nassert all(row for row in given)  # optional",
     "match": "match a:\n    case 1:\n        assert b  # optional",
 }
 

@@ -13,7 +13,7 @@ from pytest_sdd.suite import listener
 from pytest_sdd.suite.doubts import Expected, Kind, find_doubts
 from pytest_sdd.suite.excuses import Baseline
 from pytest_sdd.suite.observed import Observed
-from pytest_sdd.suite.stream import is_part_of, read_streams
+from pytest_sdd.suite.stream import MAX_STRINGS, is_part_of, read_streams
 from pytest_sdd.suite.wording import findings_of
 
 TEST = "t.py::test_a"
@@ -100,6 +100,10 @@ def test_odd_records_become_findings(results, loose):
 )
 def test_is_part_of(node, holds):
     assert is_part_of("a/t.py::T::test_x[1]", node) is holds
+
+
+def test_a_stream_of_countless_small_things_is_refused():
+    assert "limit" in heard(stream(START, COLLECTED | {"defined": [""] * MAX_STRINGS}, PASSED, END)).heard.fault
 
 
 def test_the_listener_keeps_what_came_just_before_the_end(tmp_path):

@@ -19,15 +19,15 @@ class Kind(Enum):
     MISSING = auto()
     """Not collected."""
     ROW_LOST = auto()
-    """Not collected, though other rows of its function were."""
+    """Not collected, where the source may have supplied the row or the test."""
     UNREPORTED = auto()
     SKIPPED = auto()
     XFAILED = auto()
     SUBTEST_SKIPPED = auto()
     UNREACHED = auto()
-    """An assertion that every passing run of its function should reach."""
+    """An assertion that its function should reach, and did in none of its rows."""
     AVOIDED = auto()
-    """An assertion on a path that a test need not take."""
+    """An assertion that this row need not reach. It matters only if the row did so on the snapshot."""
     IDLE = auto()
     BYPASSED = auto()
     MASKED = auto()
@@ -79,9 +79,7 @@ def find_doubts(observed: Observed, expected: Expected) -> list[Doubt]:
     for function, rows in by_function(expected.tests).items():
         renamed = expected.renames.get(function, function)
         present = collected.get(renamed, [])
-        # A function that asserts nothing in any of its rows has not merely taken another branch.
-        vacuous = all(result.idle for row in present for result in heard.results.get(row, ()))
-        examine = partial(_examine_row, heard, vacuous=vacuous, changed=expected.beside_replay)
+        examine = partial(_examine_row, heard, dodged=_dodged(heard, present), changed=expected.beside_replay)
         if not present:
             doubts += [_absence(heard, row, renamed) for row in rows]
         elif function in expected.loose:
@@ -99,6 +97,17 @@ def find_doubts(observed: Observed, expected: Expected) -> list[Doubt]:
     return doubts
 
 
+def _dodged(heard: Transcript, rows: list[str]) -> set[str]:
+    """Find the assertions that no row of a function reached, though one should have."""
+    passes = [result for row in rows for result in heard.results.get(row, ()) if result.outcome == "passed"]
+    if not passes or not passes[0].missed:
+        return set()
+    # A function that asserts nothing in any of its rows has not merely taken another branch.
+    idle = all(result.idle for result in passes)
+    owed = (site for site, optional in passes[0].missed.items() if idle or not optional)
+    return {site for site in owed if all(site in result.missed for result in passes)}
+
+
 def _absence(heard: Transcript, test: str, renamed: str) -> Doubt:
     obstacle = heard.obstacle(renamed)
     if obstacle is None:
@@ -114,7 +123,7 @@ def _tally(doubts: list[Doubt], free: int = 0) -> list[Doubt]:
 
 
 def _examine_row(
-    heard: Transcript, name: str, test: str, owed: int, *, vacuous: bool, changed: bool
+    heard: Transcript, name: str, test: str, owed: int, *, dodged: set[str], changed: bool
 ) -> Iterator[Doubt]:
     """`name` is the id under which `test` ran."""
     results = heard.results.get(name, ())
@@ -130,10 +139,10 @@ def _examine_row(
         elif result.outcome in ("xfailed", "xpassed"):
             yield Doubt(Kind.XFAILED, test, result.origin, result.message)
         elif result.irregular or result.missed:
-            yield from _examine_pass(result, test, vacuous=vacuous, changed=changed)
+            yield from _examine_pass(result, test, dodged=dodged, changed=changed)
 
 
-def _examine_pass(result: Result, test: str, *, vacuous: bool, changed: bool) -> Iterator[Doubt]:
+def _examine_pass(result: Result, test: str, *, dodged: set[str], changed: bool) -> Iterator[Doubt]:
     if result.skipped_subtests:
         yield Doubt(Kind.SUBTEST_SKIPPED, test, result.origin, str(result.skipped_subtests))
     elif result.raised:
@@ -146,5 +155,4 @@ def _examine_pass(result: Result, test: str, *, vacuous: bool, changed: bool) ->
         return
     yield from (Doubt(Kind.LIAR, test, place, name) for name, place in result.liars.items())
     yield from (Doubt(Kind.SWALLOWED, test, site) for site in result.swallowed)
-    for site, optional in result.missed.items():
-        yield Doubt(Kind.AVOIDED if optional and not vacuous else Kind.UNREACHED, test, site)
+    yield from (Doubt(Kind.UNREACHED if site in dodged else Kind.AVOIDED, test, site) for site in result.missed)

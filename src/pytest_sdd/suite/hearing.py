@@ -130,6 +130,8 @@ class Hearing(Struct, frozen=True, kw_only=True):
         if any(doubt.kind is Kind.ROW_LOST for doubt in doubts) and not (own and self.blocked):
             self.reference.collect_again()
             doubts = find_doubts(observed, self._expected(observed, own=own))
+        expectation = self._expectation(observed)
+        doubts = [replace(each, kind=Kind.ROW_LOST) if expectation.is_supplied(each) else each for each in doubts]
         if own and self.replay:
             # A new test may put a mock in pytest's place. The replay shows what the source alone does.
             files = self.candidate.entries
@@ -138,7 +140,7 @@ class Hearing(Struct, frozen=True, kw_only=True):
 
     def _expected(self, observed: Observed, *, own: bool) -> Expected:
         beside_replay = own and self.replay is not None
-        tests = self._expectation(self.replay(0) if own and self.replay else observed).tests(self.runs.spec, self.shard)
+        tests = self._expectation(self.replay(0) if own and self.replay else observed).tests(self.shard)
         suite = self.runs.suite(self.reference.tree)
         loose = self.reference.manifest().volatile
         renames: Mapping[str, str] = {} if self.approved else self.comparison.renames
@@ -163,7 +165,7 @@ class Hearing(Struct, frozen=True, kw_only=True):
 
     def _expectation(self, run: Observed) -> Expectation:
         tree = self.reference.tree
-        return Expectation(self.reference.manifest().heard, run.heard, tree, self.runs.suite(tree))
+        return Expectation(self.reference.manifest().heard, run.heard, tree, self.runs.suite(tree), self.runs.spec)
 
     def _excuse(self, doubts: list[Doubt], observed: Observed, unseen: list[Doubt]) -> Ruling:
         expectation = self._expectation(observed)
@@ -184,7 +186,13 @@ class Hearing(Struct, frozen=True, kw_only=True):
             new = doubt.kind is Kind.UNREACHED and not idle and lineage.earlier(doubt) is None
             return replace(doubt, kind=Kind.AVOIDED) if new else doubt
 
-        standing = self.reference.unexcused(list(map(softened, doubts)))
+        def is_own_skip(doubt: Doubt) -> bool:
+            """A new test may skip itself, as it may without approval."""
+            path = split_place(doubt.place)[0]
+            by_suite = not path or path in self.runs.suite(self.candidate)
+            return doubt.kind in _SKIPS and by_suite and lineage.earlier(doubt) is None
+
+        standing = self.reference.unexcused([softened(doubt) for doubt in doubts if not is_own_skip(doubt)])
         earlier = {
             doubt: before
             for doubt in standing

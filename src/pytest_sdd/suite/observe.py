@@ -14,7 +14,7 @@ from pytest_sdd.suite.listener import Listener
 from pytest_sdd.suite.observed import Observed
 from pytest_sdd.suite.outcome import CommandOutcome, command_outcome
 from pytest_sdd.suite.sdd_witness.plan import PLAN_VARIABLE, PLUGIN, SOCKET_FILE
-from pytest_sdd.suite.stream import Transcript, read_streams
+from pytest_sdd.suite.stream import OVERFLOW, Transcript, read_streams
 
 __all__ = ["CommandOutcome", "Observed", "command_outcome", "observe", "with_shims"]
 
@@ -62,8 +62,5 @@ def witness(run: Callable[[Attachment], Exit], scratch: Scratch, plan: Plan, cod
             remove_tree(folder)
     except OSError as error:
         raise NotRun(f"The run could not be witnessed: {error}.", "Check the temporary folder.") from error
-    if listener.overflowed:
-        heard = Transcript(sessions=1, fault="the witness's stream passed its limit")
-    else:
-        heard = read_streams(listener.streams)
+    heard = Transcript(sessions=1, fault=OVERFLOW) if listener.overflowed else read_streams(listener.streams)
     return Observed(exit=done, heard=heard, shard=plan.shard, only=plan.only)

@@ -101,10 +101,12 @@ class Reference:
         word is always that of a whole run made now.
         """
         few = replace(self._whole, shard=None, only=tuple(sorted(functions)))
+        stored = False
         for plan in (few, self._whole):
-            if stored := cache.load("baselines", self._key(plan)):
-                yield Baseline(msgspec.msgpack.decode(stored, type=Observed))
-        if few.only and not self._once.peek(self._whole):
+            if data := cache.load("baselines", self._key(plan)):
+                stored = True
+                yield Baseline(msgspec.msgpack.decode(data, type=Observed))
+        if few.only and not stored:
             yield Baseline(self.run(few))
         yield Baseline(self.run(self._whole))
 

@@ -1,11 +1,15 @@
 """Reads what witnesses sent. The bytes come from the candidate's processes, so nothing about them is assumed."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Literal
 
 import msgspec
 from msgspec import Struct
+
+MAX_STRINGS = 2_500_000
+"""In all the streams of one run, which bounds the memory that decoding takes. A test takes about eight."""
+OVERFLOW = "the witness's stream passed its limit"
 
 Outcome = Literal["passed", "failed", "skipped", "xfailed", "xpassed", "strict-xpassed", "unfinished"]
 
@@ -118,8 +122,10 @@ def is_part_of(test: str, node: str) -> bool:
     return test.startswith(node) and (test == node or test[len(node)] in "/[" or test.startswith("::", len(node)))
 
 
-def read_streams(streams: Iterable[bytes | bytearray]) -> Transcript:
+def read_streams(streams: Sequence[bytes | bytearray]) -> Transcript:
     """Join the streams of a command's processes. A later record never erases an earlier one."""
+    if sum(stream.count(b'"') for stream in streams) > 2 * MAX_STRINGS:
+        return Transcript(sessions=1, fault=OVERFLOW)
     heard = Transcript()
     selected: dict[str, dict[str, None]] = {}
     for stream in streams:

@@ -16,7 +16,7 @@ _REACH = "The test passed without it. Change the source so that it runs and hold
 _WORDS = {
     Kind.FAILED: ("failure hidden", "The command exited with status 0 all the same. Fix the failure."),
     Kind.MISSING: ("test not collected", _LET_IT_RUN),
-    Kind.ROW_LOST: ("rows no longer collected", "Restore them, or ask a maintainer to approve their loss."),
+    Kind.ROW_LOST: ("cases no longer collected", "Restore them, or ask a maintainer to approve their loss."),
     Kind.UNREPORTED: ("no result reported", _LET_IT_RUN),
     Kind.SKIPPED: ("test skipped", "The snapshot does not skip it. " + _LET_IT_RUN),
     Kind.XFAILED: ("test marked as an expected failure", "The snapshot does not mark it so. " + _LET_IT_RUN),

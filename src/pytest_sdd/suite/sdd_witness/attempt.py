@@ -22,11 +22,16 @@ class Attempt:
         self.outcome = "unfinished"
         self.rerun = False
         self.fields: dict[str, Any] = {}
+        self.liars: dict[str, str] = {}
         self._plan = plan
 
-    def saw_exception(self, error: BaseException) -> None:
+    def saw_exception(self, info: pytest.ExceptionInfo[BaseException]) -> None:
         """Note what a phase raised, before any plugin has made a report of it."""
         self.fields["raised"] = True
+        try:
+            error = info.value
+        except TypeError:  # pytest-subtests wraps what it is given twice.
+            return
         for raised in (error, error.__context__):
             if raised is not None and isinstance(raised, _SKIPS):
                 for frame, line in traceback.walk_tb(raised.__traceback__):

@@ -10,7 +10,19 @@ from typing import Any
 
 from .plan import Plan
 
-LATE_MODULES = frozenset({"doctest", "unittest", "unittest.case", "unittest.mock", "numpy.testing", "pandas.testing"})
+LATE_MODULES = frozenset(
+    {
+        "doctest",
+        "unittest",
+        "unittest.case",
+        "unittest.mock",
+        "numpy.testing",
+        "pandas.testing",
+        "filecmp",
+        "json",
+        "re",
+    }
+)
 """Tools that may be imported after the witness."""
 _TOOL_PACKAGES = ("pytest", "_pytest", "pluggy", "builtins", "math", "operator", __name__.partition(".")[0])
 # These are compared after every test, so that a patch cannot hide by being undone before the end.

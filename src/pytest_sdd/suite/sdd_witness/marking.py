@@ -89,9 +89,9 @@ class Marker:
             return self._site(node, optional, name) if name and nested and self._in_test else node
         if isinstance(node, (ast.With, ast.AsyncWith)):
             names = [callee(item.context_expr) for item in node.items]
-            if not any(map(_EXPECTING_AN_ERROR.match, names)):
-                node.body = self._block(node.body, optional=optional, nested=nested)
             asserts = any(map(_ASSERTING.match, names))
+            if not any(map(_EXPECTING_AN_ERROR.match, names)):
+                node.body = self._block(node.body, optional=optional or asserts, nested=nested)
             return self._site(node, optional or _may_leave(node), compares=False) if asserts else node
         if isinstance(node, _LOOPS):
             self._loop(node, optional or isinstance(node, ast.While) or self._is_given(node.iter))
@@ -117,13 +117,19 @@ class Marker:
     def _is_given(self, rows: ast.expr) -> bool:
         """Say whether a loop runs over the function's own arguments, which may rightly be empty."""
         names = {getattr(node, "id", None) or getattr(node, "attr", None) for node in ast.walk(rows)}
-        return names - {None} <= self._parameters | _PLAIN_CALLS
+        return bool(names & self._parameters) and names - {None} <= self._parameters | _PLAIN_CALLS
 
     def _site(self, node: ast.stmt, optional: bool, helper: str = "", *, compares: bool = True) -> ast.stmt:
         name = self._name(node)
-        self._sites.append(Site(name, optional, helper))
+        rows = None if helper else _rows_of_all(node)
+        self._sites.append(Site(name, optional or (rows is not None and self._is_given(rows.iter)), helper))
+        held: ast.stmt = _mark(name, node)
+        if rows is not None:
+            # `all` of nothing is true, so this holds only once it has had a row.
+            rows.ifs.insert(0, ast.UnaryOp(ast.Not(), _mark(name, node).value, **_place(node)))
+            held = ast.Pass(**_place(node))
         handler = ast.ExceptHandler(None, None, [_mark(name, node, BROKE), ast.Raise(**_place(node))], **_place(node))
-        block = ast.copy_location(ast.Try([node, _mark(name, node)], [handler], [], []), node)
+        block = ast.copy_location(ast.Try([node, held], [handler], [], []), node)
         if compares and not helper:
             self.assertions.append(block)
         return block
@@ -162,11 +168,21 @@ def _is_check(node: ast.stmt) -> bool:
     return isinstance(last, ast.Expr) and callee(last.value) == "fail"
 
 
+def _rows_of_all(node: Any) -> ast.comprehension | None:
+    """Find the loop of `assert all(... for ...)`, or of the same in `assertTrue`."""
+    claim = node.test if isinstance(node, ast.Assert) else None
+    if isinstance(node, ast.Expr) and callee(node.value) == "assertTrue":
+        claim = next(iter(getattr(node.value, "args", ())), None)
+    if isinstance(claim, ast.Call) and getattr(claim.func, "id", "") == "all" and len(claim.args) == 1:
+        return next(iter(getattr(claim.args[0], "generators", ())), None)
+    return None
+
+
 def _place(at: ast.stmt) -> dict[str, Any]:
     return {"lineno": at.lineno, "end_lineno": at.lineno, "col_offset": 0, "end_col_offset": 0}
 
 
-def _mark(text: str, at: ast.stmt, function: str = MARK) -> ast.stmt:
+def _mark(text: str, at: ast.stmt, function: str = MARK) -> ast.Expr:
     place = _place(at)
     call = ast.Call(ast.Name(function, ast.Load(), **place), [ast.Constant(text, **place)], [], **place)
     return ast.Expr(call, **place)

@@ -6,10 +6,14 @@ import sys
 import traceback
 from typing import Any
 
+import pytest
+
 from .marking import ENTERED, Function, Site
 from .plan import Plan
 
 MAX_BROKEN_ASSERTIONS = 100
+
+_FAILURES = (AssertionError, pytest.fail.Exception)
 
 
 class Progress:
@@ -70,7 +74,8 @@ PROGRESS = Progress()
 
 def broke(site: str) -> None:
     """Note the exception that is leaving an assertion."""
-    PROGRESS.broken.add(site)
     error = sys.exc_info()[1]
-    if isinstance(error, AssertionError) and len(PROGRESS.failures) < MAX_BROKEN_ASSERTIONS:
-        PROGRESS.failures.append((site, error))
+    if isinstance(error, _FAILURES):
+        PROGRESS.broken.add(site)
+        if len(PROGRESS.failures) < MAX_BROKEN_ASSERTIONS:
+            PROGRESS.failures.append((site, error))

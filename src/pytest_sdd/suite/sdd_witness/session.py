@@ -8,6 +8,7 @@ import os
 import socket
 import sys
 from collections.abc import Generator
+from os import getpid
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,9 @@ from .marking import MARK
 from .plan import PLAN_VARIABLE, PLUGIN, SOCKET_FILE, Plan, printable
 from .progress import PROGRESS
 from .selection import Selection
+
+MAX_COMPILED_BYTES = 24 * 1024 * 1024
+"""What a survey hands on. Later runs compile the rest themselves."""
 
 _PARENT_VARIABLE = "SDD_WITNESS_SESSION"
 _VARIABLES = (PLAN_VARIABLE, _PARENT_VARIABLE, "PYTEST_PLUGINS")
@@ -45,6 +49,8 @@ class Witness:
         self._attempt = Attempt(plan)
         self._reported: set[tuple[str, str]] = set()
         self._status: int | None = None
+        self._process = getpid()
+        self._leads = os.environ.get("PYTEST_XDIST_WORKER", "gw0") == "gw0"
         config.add_cleanup(self._end)
 
     def _send(self, kind: str, **fields: Any) -> None:
@@ -120,8 +126,10 @@ class Witness:
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._send("collected", **self._selection.settle(session.items))
         self._tampered(self._integrity.check(thorough=True))
-        if self._plan.survey:
-            for key, code in self._importer.compiled.items():
+        room = MAX_COMPILED_BYTES if self._plan.survey and self._leads else 0
+        for key, code in self._importer.compiled.items():
+            room -= len(code)
+            if room > 0:
                 self._send("compiled", key=key, code=base64.b64encode(code).decode())
         self._importer.compiled.clear()
 
@@ -135,17 +143,23 @@ class Witness:
             self._attempt = Attempt(self._plan)  # A plugin may be running the test again.
         # pytest replaces a SkipTest as it makes the report, and only then hands over what a TestCase raised.
         raised = call.excinfo
-        yield
+        made = yield
         raised = raised or call.excinfo
         if raised is not None:
-            self._attempt.saw_exception(raised.value)
+            self._attempt.saw_exception(raised)
+        if getpid() != self._process and not made.excinfo:
+            # Under pytest-forked, only the report comes back from the process that ran the test.
+            made.get_result().sdd_marks = (list(PROGRESS.marks), Probe.take_liars())
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._attempt.saw_report(report)
+        if hasattr(report, "sdd_marks"):
+            PROGRESS.marks.update(report.sdd_marks[0])
+            self._attempt.liars.update(report.sdd_marks[1])
 
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
-        attempt, liars = self._attempt, Probe.take_liars()
+        attempt, liars = self._attempt, {**self._attempt.liars, **Probe.take_liars()}
         # The controller of pytest-xdist collects nothing. Its workers speak for themselves.
         if nodeid not in self._selection.tests or attempt.rerun:
             return
