@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from pytest_sdd.contract.model import GUARD_VERIFIER, Check, Contract
+from pytest_sdd.contract.model import Contract
 from pytest_sdd.results import CheckResult
 
 
@@ -15,14 +15,10 @@ class Promise(Struct, frozen=True):
 
 
 def promises_of(contract: Contract, results: Sequence[CheckResult]) -> list[Promise]:
-    covered = {check.id: _covered_by(check) for check in contract.acceptance}
+    covered = {check.id: check.evidence_for for check in contract.acceptance}
     kinds = {"invariant": contract.specification.invariant, "forbidden action": contract.task.forbidden_actions}
     return [
         Promise(name, kind, tuple(result for result in results if name in covered.get(result.id, ())))
         for kind, names in kinds.items()
         for name in names
     ]
-
-
-def _covered_by(check: Check) -> tuple[str, ...]:
-    return (*check.covers, "delete_or_weaken_tests") if check.uses(GUARD_VERIFIER) else check.covers

@@ -51,6 +51,7 @@ def build_environment(tree: Tree, root: str, hidden: tuple[str, ...], script: st
         "HOME": str(home),
         "TMPDIR": str(temporary),
         "LANG": "C.UTF-8",
+        "GIT_CONFIG_NOSYSTEM": "1",
         **loader_variables(view.readable),
     }
     interpreter = python.resolve()
