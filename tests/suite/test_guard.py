@@ -178,6 +178,16 @@ class TestApproval:
         judged = judge(checkout, PROJECT, edits, approved=digest)
         assert judged.clean, judged.report
 
+    def test_a_doctest_may_be_skipped(self, checkout):
+        files = PROJECT | {
+            "lib.py": PROJECT["lib.py"].replace("    return 5", "    '>>> price() and None'\n    return 5")
+        }
+        edits = {"lib.py": ("and None", "and None  # doctest: +SKIP")}
+        command = f"{PYTEST} --doctest-modules"
+        blocked = judge(checkout, files, edits, command)
+        assert len(blocked.report.findings) == 1
+        assert judge(checkout, files, edits, command, approved=blocked.report.approval_digest).clean
+
     def test_a_new_test_may_skip_itself(self, checkout):
         edits = {
             "lib.py": [("return 5", "return 6"), ("", "HAS_GPU = False\n")],

@@ -4,6 +4,7 @@ import pytest
 from support.guarding import PYTEST, judge, observed
 
 from pytest_sdd.results import Status
+from pytest_sdd.suite.sdd_witness.plan import in_shard
 
 LIBRARY = "def double(n):\n    return 2 * n\n\n\ndef rows():\n    return [1, 2]\n"
 TESTS = """\
@@ -170,6 +171,15 @@ def test_shards_share_the_tests_and_the_findings(checkout):
     assert sorted(share.causes for share in shares) == [[], ["assertion not reached"]]
     assert all(share.command.status is Status.PASS for share in shares)
     assert sum(int(share.command.reason.split()[0]) for share in shares if "passed" in share.command.reason) == 5
+
+
+def test_a_renamed_test_is_judged_in_the_shard_that_runs_it(checkout):
+    old, new = "tests/test_lib.py::test_later", "tests/test_lib.py::test_some_day"
+    share = next((number, 3) for number in (1, 2, 3) if in_shard(new, (number, 3)))
+    assert not in_shard(old, share)
+    judged = judge(checkout, PROJECT, {"tests/test_lib.py": ("test_later", "test_some_day")}, shard=share)
+    assert judged.causes == []
+    assert "not today" in judged.notes
 
 
 def test_a_pytest_that_the_witness_cannot_reach_is_not_run(checkout):

@@ -132,11 +132,13 @@ class Hearing(Struct, frozen=True, kw_only=True):
             doubts = find_doubts(observed, self._expected(observed, own=own))
         expectation = self._expectation(observed)
         doubts = [replace(each, kind=Kind.ROW_LOST) if expectation.is_supplied(each) else each for each in doubts]
-        if own and self.replay:
-            # A new test may put a mock in pytest's place. The replay shows what the source alone does.
-            files = self.candidate.entries
-            doubts = [each for each in doubts if each.kind is not Kind.PATCHED or split_place(each.place)[0] in files]
-        return doubts
+        return [doubt for doubt in doubts if not (own and self.replay and self._concerns_new_tests(doubt))]
+
+    def _concerns_new_tests(self, doubt: Doubt) -> bool:
+        """New tests may mock a tool, or rewrite their own data. The replay shows what the source alone does."""
+        if doubt.kind is Kind.PATCHED:
+            return split_place(doubt.place)[0] not in self.candidate
+        return doubt.kind is Kind.DISTURBED and doubt.place not in self.snapshot.tree
 
     def _expected(self, observed: Observed, *, own: bool) -> Expected:
         beside_replay = own and self.replay is not None
@@ -153,9 +155,9 @@ class Hearing(Struct, frozen=True, kw_only=True):
             # The comparison has read the doctests of changed source files, and they are approved or reported.
             old, new = self.reference.tree.entries, self.candidate.entries
             edited = {path for path in map(file_of, tests) if path not in suite and old.get(path) != new.get(path)}
-            tests = {
-                test: n for test, n in tests.items() if file_of(test) not in edited or test in observed.heard.tests
-            }
+            changed = {test for finding in self.comparison.findings for test in finding.tests}
+            kept = observed.heard.tests.keys() - changed
+            tests = {test: times for test, times in tests.items() if file_of(test) not in edited or test in kept}
         if self.shard and renames:
             # A test is judged in the share of the name under which it runs.
             owed = self.reference.manifest().heard.tests | dict(tests)

@@ -33,7 +33,8 @@ class Summary:
         fresh = [doubt for doubt in own.standing if (doubt.kind, doubt.test, doubt.detail) not in told]
         self.findings += findings_of(hidden, self._replay, replayed=True)
         self.findings += findings_of(fresh, self._candidate, replayed=False)
-        self.excused[check.id] = replay.excused or own.excused
+        listed = {doubt.test for doubt in replay.excused}
+        self.excused[check.id] = replay.excused + [doubt for doubt in own.excused if doubt.test not in listed]
         self.notes += shared_notes(self.excused[check.id])
         if flaky := own.flaky + replay.flaky:
             names = name_some(doubt.test or doubt.place or doubt.detail for doubt in flaky)
