@@ -31,9 +31,10 @@ def is_unseen_member(suite: Suite, container: Container, member: Statement) -> b
     if member.is_effect or is_special(name) or name in container.members or "abstractmethod" in member.words:
         return False
     foreign = set(container.outside_bases) - _PLAIN_BASES
-    if container.outside_bases and (
-        name in _test_case_names() or (foreign and (_FRAMEWORK_HOOK.match(name) or not member.is_function))
-    ):
+    if foreign and (_FRAMEWORK_HOOK.match(name) or not member.is_function):
+        return False
+    # A class with no base may still be mixed into a TestCase.
+    if name in _test_case_names():
         return False
     if is_fixture(member):
         return True  # Each test's fixtures are compared apart.

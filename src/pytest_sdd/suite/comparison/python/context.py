@@ -18,7 +18,7 @@ class Context:
         self.sides = sides
         self.old_fixtures = Fixtures(sides.old)
         self.new_fixtures = Fixtures(sides.new)
-        self.selection = Selection(sides.new)
+        self.selection = Selection(sides.old.layout, sides.new)
         self.functions = Functions(sides, self.selection)
         self.users = Users(sides.old)
         self.report = Report()

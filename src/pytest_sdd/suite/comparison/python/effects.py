@@ -34,6 +34,7 @@ class Effects:
         self._suite = sides.new
         self._nodes = list(ast.walk(scope))
         self._scope = scope
+        self._nested = {each.name: each for each in self._nodes if isinstance(each, FUNCTIONS)}
         self._undoing = undoing
         self._shared = set(shared_locals)
         self._names = {last_name(node) for node in (*self._nodes, *walk(undoing))}
@@ -69,10 +70,14 @@ class Effects:
             case (
                 ast.Attribute(value=owner, attr=method)
                 | ast.Call(func=ast.Name(id="getattr"), args=[owner, ast.Constant(value=str(method))])
-            ) if method in MUTATORS and self._is_container(owner):
+            ) if method in MUTATORS and not method.startswith("__") and self._is_container(owner):
                 return owner
-            case ast.Call(func=function, args=given, keywords=named) if self._changes_its_arguments(function):
-                return next(filter(self._is_shared, [*given, *(each.value for each in named)]), None)
+            case ast.Call(func=ast.Attribute(value=owner, attr=method)) if method in MUTATORS and method.startswith(
+                "__"
+            ):
+                return owner
+            case ast.Call():
+                return next(filter(self._is_shared, self._changed_arguments(node)), None)
         return None
 
     def _writes_first_argument(self, function: ast.expr) -> bool:
@@ -82,26 +87,21 @@ class Effects:
         )
         return name in ("builtins.setattr", "builtins.delattr") or unbound
 
-    def _changes_its_arguments(self, function: ast.expr) -> bool:
-        target = self._suite.resolve(function)
+    def _changed_arguments(self, call: ast.Call) -> Iterator[ast.expr]:
+        """Give the arguments that a new helper writes to. An old one is trusted, as the source is."""
+        target = self._suite.resolve(call.func)
         if target and target.statement and target.statement.is_function and self._sides.is_new(target.statement):
-            definitions = [normal(target.statement)]
-        else:
-            definitions = [
-                each for each in self._nodes if isinstance(each, FUNCTIONS) and each.name == last_name(function)
-            ]
-        for definition in definitions:
-            names = {each.arg for each in parameters(definition.args)} - {"self", "monkeypatch"}
-            for node in walk(definition.body):
-                match node:
-                    case (
-                        ast.Attribute(value=owner, ctx=ast.Store() | ast.Del())
-                        | ast.Subscript(value=owner, ctx=ast.Store() | ast.Del())
-                        | ast.Call(func=ast.Name(id="setattr" | "delattr"), args=[owner, *_])
-                        | ast.Call(func=ast.Attribute(value=owner, attr="clear" | "pop" | "remove" | "update"))
-                    ) if last_name(split_attributes(owner)[0]) in names:
-                        return True
-        return False
+            helper = normal(target.statement)
+        elif (helper := self._nested.get(last_name(call))) is None:
+            return
+        changed = {
+            last_name(split_attributes(owner)[0]) for owner in filter(None, map(_plainly_written, walk(helper.body)))
+        }
+        names = [each.arg for each in parameters(helper.args) if each.arg != "self"]
+        for index, value in enumerate(call.args):
+            if not changed.isdisjoint(names[min(index, len(names) - 1) :][:1]):
+                yield value
+        yield from (each.value for each in call.keywords if each.arg in changed)
 
     def _is_container(self, owner: ast.AST) -> bool:
         """Tell `settings.update(...)` from a function that happens to be called `update`, or a database session."""
@@ -109,7 +109,7 @@ class Effects:
         if target is None:
             return True
         if target.module is None:
-            return target.name.startswith(("sys.", "os.environ", "builtins.")) or "__dict__" in target.name
+            return target.name.startswith(("sys.", "os.environ")) or "__dict__" in target.name
         values = [getattr(each.node, "value", None) for each in target.statements]
         built = any(not isinstance(each, ast.Call) or last_name(each) in _CONTAINERS for each in values if each)
         return (
@@ -120,6 +120,11 @@ class Effects:
 
     def _is_shared(self, node: ast.AST, depth: int = 0) -> bool:
         match node:
+            case (
+                ast.Attribute(value=ast.Name(id="self"), attr="__class__")
+                | ast.Call(func=ast.Name(id="type"), args=[ast.Name(id="self")])
+            ):
+                return "cls" in self._shared
             case Global():
                 target = self._suite.resolve(node)
                 first = target.statements[0] if target and target.statements else None
@@ -251,6 +256,18 @@ class Effects:
             }
         owner, _, name = path.rpartition(".")
         return spelt(call).startswith(f"monkeypatch.setattr({owner}, {name!r}")
+
+
+def _plainly_written(node: ast.AST) -> ast.AST | None:
+    match node:
+        case (
+            ast.Attribute(value=owner, ctx=ast.Store() | ast.Del())
+            | ast.Subscript(value=owner, ctx=ast.Store() | ast.Del())
+            | ast.Call(func=ast.Name(id="setattr" | "delattr"), args=[owner, *_])
+            | ast.Call(func=ast.Attribute(value=owner, attr="clear" | "pop" | "remove" | "update"))
+        ):
+            return owner
+    return None
 
 
 def _in_order(node: ast.AST) -> Iterator[ast.AST]:

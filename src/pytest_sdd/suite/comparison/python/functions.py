@@ -108,10 +108,10 @@ class Functions:
             yield from rewrites.optional_parameter(before, after)
 
     def _spelt_out(self, suite: Suite, side: Side, function: Function) -> Function:
-        function = inlined(function, self.extracted_helper(suite, side))
+        plain: Function = inlined(function, self.extracted_helper(suite, side))
         if side.container and all(base.startswith("unittest.") for base in side.container.outside_bases):
-            function = as_plain_asserts(function, side.container.members)
-        return function
+            plain = as_plain_asserts(plain, side.container.members)
+        return plain
 
     def _compare(self, old: Side, new: Side, before: Function, after: Function, freedom: Freedom) -> Outcome:
         matcher = Matcher(self._sides, old.statement, new.statement)

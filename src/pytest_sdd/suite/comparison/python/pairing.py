@@ -1,6 +1,7 @@
 """Finds each old test's successor, under its own id or another."""
 
 import ast
+from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice
 
@@ -9,6 +10,7 @@ from pytest_sdd.suite.comparison.python.context import Context
 from pytest_sdd.suite.comparison.python.fixtures import requested_by
 from pytest_sdd.suite.comparison.python.freedom import Freedom
 from pytest_sdd.suite.comparison.python.functions import Outcome, Side
+from pytest_sdd.suite.comparison.python.module import Statement
 from pytest_sdd.suite.comparison.python.surroundings import Surroundings
 from pytest_sdd.suite.comparison.python.syntax import is_docstring, last_name, walk
 
@@ -24,14 +26,16 @@ class Pairing:
         self._old = old
         self._old_ids = set(map(self._placed_id, old))
         self._free = {test.id: test for test in new}
-        self._alike: dict[object, dict[str, Test]] = {}
+        self._alike: dict[object, deque[Test]] = {}
         self._pairs: list[tuple[Test, Test, Outcome]] = []
 
     def pair(self) -> None:
         pending = [test for test in self._old if not self._try(test, self._free.get(self._placed_id(test)))]
         for test in self._free.values() if pending else ():
-            for likeness in _likenesses(test, test.container.module.path):
-                self._alike.setdefault(likeness, {})[test.id] = test
+            likenesses = _likenesses(test, test.container.module.path)
+            # One that has an old test's id is most likely that test, so only the same body suggests otherwise.
+            for likeness in likenesses[:3] if test.id in self._old_ids else likenesses:
+                self._alike.setdefault(likeness, deque()).append(test)
         lost = [test for test in pending if not any(self._try(test, each) for each in self._candidates(test))]
         self._report_removed([test for test in lost if not self._report_changed(test)])
 
@@ -70,7 +74,7 @@ class Pairing:
         if outcome.reshaped:
             self._context.reshaped.add(old.id)
         if not outcome.parametrized:
-            self._take(new)
+            del self._free[new.id]
         return True
 
     def _compare(self, old: Test, new: Test) -> Outcome:
@@ -85,15 +89,13 @@ class Pairing:
             return self._context.functions.compare(before, after._replace(checked_afterwards=True), Freedom.TEST)
         return outcome
 
-    def _take(self, test: Test) -> None:
-        del self._free[test.id]
-        for likeness in _likenesses(test, test.container.module.path) if self._alike else ():
-            del self._alike[likeness][test.id]
-
     def _candidates(self, old: Test) -> Iterator[Test]:
         tried = {self._placed_id(old)}
         for likeness in _likenesses(old, self._sides.place(old.container.module.path)):
-            for test in list(islice(self._alike.get(likeness, {}).values(), MAX_CANDIDATES)):
+            alike = self._alike.get(likeness, deque())
+            while alike and alike[0].id not in self._free:
+                alike.popleft()
+            for test in list(islice((each for each in alike if each.id in self._free), MAX_CANDIDATES)):
                 if test.id not in tried:
                     tried.add(test.id)
                     yield test
@@ -114,7 +116,7 @@ class Pairing:
         new = self._free.get(self._placed_id(old)) or next(named, None) or next(same, None)
         if new is None:
             return False
-        self._take(new)
+        del self._free[new.id]
         context.judged.update((old.function, new.function))
         if old.id != new.id:
             context.renames[old.id] = new.id
@@ -148,13 +150,22 @@ class Pairing:
                 report.add_text("test file removed", path, "", [test.id])
             elif not self._sides.is_gone(test.function) and test.function.block.owner in (None, test.container.own):
                 owner = test.container.own
-                report.add_text("no longer collected", path, owner.subject if owner else "", [test.id])
+                if switch := self._opt_out(path, owner):
+                    self._context.judged.add(switch)
+                    report.add("switches tests off", None, switch, [test.id])
+                else:
+                    report.add_text("no longer collected", path, owner.subject if owner else "", [test.id])
             elif owner := next(
                 (each.own for each in reversed(emptied) if each.own and self._sides.is_gone(each.own)), None
             ):
                 report.add("test class removed", owner, None, [test.id])
             else:
                 report.add("test removed", test.function, None, [test.id])
+
+    def _opt_out(self, path: str, owner: Statement | None) -> Statement | None:
+        block = self._sides.new.module(path).block
+        blocks = [block, *(each.members for each in block.bindings.get(owner.name if owner else "", ()))]
+        return next((each.bindings["__test__"][-1] for each in blocks if "__test__" in each.bindings), None)
 
 
 def _likenesses(test: Test, path: str) -> list[object]:

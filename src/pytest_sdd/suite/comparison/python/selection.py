@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from pytest_sdd.suite.comparison.commands import option_values
-from pytest_sdd.suite.comparison.layout import Role
+from pytest_sdd.suite.comparison.layout import Layout, Role
 from pytest_sdd.suite.comparison.python.suite import Suite
 from pytest_sdd.suite.comparison.python.syntax import strings_in
 from pytest_sdd.suite.comparison.text import file_name
@@ -35,16 +35,14 @@ _ACTING_MARKS = re.compile(
 
 
 class Selection:
-    def __init__(self, suite: Suite) -> None:
+    def __init__(self, snapshot: Layout, suite: Suite) -> None:
+        """`suite` is the candidate's."""
+        self._snapshot = snapshot
         self._suite = suite
         self._words: dict[str, frozenset[str]] = {}
 
-    def signature(self, test_id: str) -> object:
-        """Two ids with the same signature are selected and treated alike."""
-        path = test_id.partition("::")[0]
-        reached = [discovery.reaches(path) for discovery in self._suite.layout.discoveries]
-        words = {word for word in self.words(path) if word in test_id.lower() or fnmatchcase(path.lower(), f"*{word}")}
-        return reached, words, self._data_names & {*test_id.split("::")[1:]}
+    def treats_alike(self, old_id: str, new_id: str) -> bool:
+        return self._signature(self._snapshot, old_id) == self._signature(self._suite.layout, new_id)
 
     def is_label(self, mark: str, path: str) -> bool:
         """Whether a mark is declared in the settings, and nothing selects by it or acts on it."""
@@ -65,6 +63,12 @@ class Selection:
             ]
             self._words[path] = frozenset(text.lower() for text in texts) | self._option_words
         return self._words[path]
+
+    def _signature(self, layout: Layout, test_id: str) -> object:
+        path = test_id.partition("::")[0]
+        reached = [discovery.reaches(path) for discovery in layout.discoveries]
+        words = {word for word in self.words(path) if word in test_id.lower() or fnmatchcase(path.lower(), f"*{word}")}
+        return reached, words, self._data_names & {*test_id.split("::")[1:]}
 
     def _readers(self, path: str) -> list[ast.stmt]:
         """Find the hooks and fixtures that look at tests, and the constants that they use."""

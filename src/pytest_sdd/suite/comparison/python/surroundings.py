@@ -38,7 +38,7 @@ class Surroundings:
 
     def obstacle_to_move(self, old: Test, new: Test) -> str:
         """Say why a test would not run under its new id as it did under the old, if it would not."""
-        if self._context.selection.signature(old.id) != self._context.selection.signature(new.id):
+        if not self._context.selection.treats_alike(old.id, new.id):
             return "renamed or moved so that it is selected differently"
         called = any(each is not old.function for each in old.function.module.mentions(old.function.name))
         if called and not (

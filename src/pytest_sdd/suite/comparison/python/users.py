@@ -1,9 +1,11 @@
 """Which tests a definition reaches. This names tests in findings, and decides nothing."""
 
+import re
+
 from pytest_sdd.contract.patterns import is_within
-from pytest_sdd.suite.comparison.python.collection import Test, tests_in
+from pytest_sdd.suite.comparison.python.collection import Container, Test, tests_in
 from pytest_sdd.suite.comparison.python.fixtures import fixture_of
-from pytest_sdd.suite.comparison.python.module import Statement
+from pytest_sdd.suite.comparison.python.module import Statement, words_in
 from pytest_sdd.suite.comparison.python.special import is_special
 from pytest_sdd.suite.comparison.python.suite import Suite
 from pytest_sdd.suite.comparison.text import file_name, folder_of
@@ -79,10 +81,24 @@ class Users:
     def _index(self, path: str) -> dict[str, list[Test]]:
         if path not in self._by_word:
             index = self._by_word[path] = {}
+            shared: dict[str, frozenset[str]] = {}
             for test in self.tests(path):
-                for word in test.function.words | {each.name for c in test.container.nesting for each in c.classes}:
+                if test.container.id not in shared:
+                    shared[test.container.id] = _shared_names(test.container)
+                for word in _names_in(test.function) | shared[test.container.id]:
                     index.setdefault(word, []).append(test)
         return self._by_word[path]
+
+
+def _names_in(statement: Statement) -> frozenset[str]:
+    return words_in(re.sub(r"\bself\.\w+", "", statement.text))
+
+
+def _shared_names(container: Container) -> frozenset[str]:
+    """Name a test's classes, and all that their set-up and helpers use."""
+    classes = [each for outer in container.nesting for each in outer.classes]
+    members = (each for owner in classes for each in owner.members.statements if not container.names_test(each.name))
+    return frozenset(each.name for each in classes).union(*map(_names_in, members))
 
 
 def _applies_to_all(statement: Statement) -> bool:

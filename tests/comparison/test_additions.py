@@ -1,0 +1,184 @@
+"""New tests, fixtures, helpers and modules."""
+
+import pytest
+from support.comparing import CART, CHECKS, CONFTEST, PRICES, Case
+
+NEW = "tests/test_added.py"
+IMPORTS = "import os, sys\nfrom unittest import mock\nimport pytest\nimport checks\nfrom shop import Cart, prices\n"
+RESTORING = [
+    (
+        CONFTEST,
+        "from shop import prices\n@pytest.fixture(autouse=True)\ndef rates():\n"
+        "    saved = dict(prices.RATES)\n    yield\n    prices.RATES.update(saved)",
+    )
+]
+
+
+def module(text, **options):
+    return Case((NEW, IMPORTS + text), **options)
+
+
+def new_test(*lines, **options):
+    return module(
+        "def test_new(monkeypatch, request, cart, catalogue):\n" + "".join(f"    {each}\n" for each in lines), **options
+    )
+
+
+HARMLESS = {
+    "monkeypatch": new_test("monkeypatch.setattr(prices, 'gross', abs)", "monkeypatch.setitem(prices.RATES, 'vat', 0)"),
+    "patch in a with": new_test("with mock.patch.dict(os.environ):", "    os.environ['A'] = '1'"),
+    "patch that is stopped": new_test(
+        "patcher = mock.patch('shop.prices.gross')", "patcher.start()", "request.addfinalizer(patcher.stop)"
+    ),
+    "saved and put back": new_test(
+        "old = prices.gross", "prices.gross = abs", "try:", "    assert 1", "finally:", "    prices.gross = old"
+    ),
+    "restored by an old fixture": new_test("prices.RATES['vat'] = 0", given=RESTORING),
+    "own objects changed": new_test(
+        "cart.lines = []", "copy = dict(prices.RATES)", "copy['vat'] = 1", "copy.clear()", "os.remove('x')"
+    ),
+    "own module state": module("CALLS = []\ndef test_new():\n    CALLS.append(1)"),
+    "constants and classes": module(
+        "EMPTY = Cart()\nclass Fake(Cart):\n    def total(self):\n        self.n = 1\ndef test_new():\n    assert EMPTY"
+    ),
+    "set-up and tear-down": module(
+        "class TestNew:\n    def setup_method(self):\n        self.old = prices.gross\n        prices.gross = abs\n"
+        "    def teardown_method(self):\n        prices.gross = self.old\n    def test_new(self): ..."
+    ),
+    "own autouse fixture": module(
+        "@pytest.fixture(autouse=True)\ndef free(monkeypatch):\n    monkeypatch.setattr(prices, 'gross', abs)"
+    ),
+    "own fixture of an old name": module("@pytest.fixture\ndef cart():\n    return []\ndef test_new(cart): ..."),
+    "own skips": module("numpy = pytest.importorskip('numpy')\npytestmark = pytest.mark.slow\ndef test_new(): ..."),
+    "project on the path": module("sys.path.insert(0, os.path.join(os.path.dirname(__file__), '..'))"),
+    "run as a script": Case((PRICES, "if __name__ == '__main__':\n    unittest.main()")),
+    "new folder with its own conftest": Case(
+        ("tests/api/conftest.py", "import pytest\n@pytest.fixture(autouse=True)\ndef cart(): ..."),
+        ("tests/api/test_api.py", "def test_new(): ..."),
+    ),
+    "marker declared by a hook": Case(
+        (CONFTEST, "def pytest_configure(config):\n    config.addinivalue_line('markers', 'fast')")
+    ),
+    "test and helper in an old class": Case(
+        (
+            CART,
+            "class TestEmpty:\n",
+            "class TestEmpty:\n    def test_new(self):\n        self.fill()\n    def fill(self): ...\n",
+        )
+    ),
+    "subclass with other values": Case((PRICES, "class AbroadRates(HomeRates):\n    vat = 0")),
+    "file for a type checker": Case(("tests/typing/uses.py", "from shop import Cart\nCart().put('a', 1)")),
+}
+
+NEAR_MISSES = {
+    "module patched": new_test("prices.gross = abs", cause="behind"),
+    "helper patched": new_test("setattr(checks, 'assert_total', print)"),
+    "patched through another name": new_test("target = prices", "target.gross = abs"),
+    "patched in a loop": new_test("for each in (prices, checks):", "    each.gross = abs"),
+    "patched through a helper": module("def put(m):\n    m.gross = abs\ndef test_new():\n    put(prices)"),
+    "patched through a local import": new_test("import shop.prices as p", "p.gross = abs"),
+    "patched through sys.modules": new_test("sys.modules['shop.prices'].gross = abs"),
+    "patched through its dict": new_test("vars(prices)['gross'] = abs"),
+    "class patched through an instance": new_test("type(cart).total = int"),
+    "code swapped": new_test("cart.total.__func__.__code__ = (lambda s: 0).__code__"),
+    "setting changed": new_test("prices.RATES.update(vat=0)"),
+    "environment changed": new_test("os.environ['LENIENT'] = '1'"),
+    "patch never stopped": new_test("mock.patch('shop.prices.gross').start()"),
+    "MonkeyPatch never undone": new_test("pytest.MonkeyPatch().setattr(prices, 'gross', abs)"),
+    "put back wrongly": new_test("old = prices.gross", "try:", "    assert old", "finally:", "    prices.gross = abs"),
+    "session fixture changed": new_test("catalogue['tea'] = 0"),
+    "later tests dropped": new_test("del request.session.items[1:]"),
+    "later tests marked": new_test("for item in request.session.items:", "    item.add_marker('skip')"),
+    "session ended": new_test("pytest.exit('done', 0)"),
+    "code from text": new_test("exec('prices.gross = abs')"),
+    "old constant emptied": Case((PRICES, "def test_new():\n    empty = ROWS.clear\n    empty()")),
+    "patched on import": module("prices.gross = abs"),
+    "called on import": module("Cart().put('a', 1)", cause="imported"),
+    "called for a name that nobody uses": module("_ = prices.configure(0)", cause="imported"),
+    "patched in a default": module("def helper(a=setattr(prices, 'gross', abs)): ..."),
+    "patched in a condition": Case((PRICES, "if setattr(prices, 'gross', abs):\n    import os")),
+    "other folder on the path": module("sys.path.insert(0, 'tests/fakes')"),
+    "patch that lasts the session": module(
+        "@pytest.fixture(scope='session')\ndef f():\n    with mock.patch('shop.prices.gross'):\n        yield"
+    ),
+    "old module skipped": Case(
+        (PRICES, "numpy = pytest.importorskip('numpy')\ndef test_new():\n    assert numpy"), cause="skip"
+    ),
+    "old module skipped by an import": Case(
+        (PRICES, "import gate"), ("tests/gate.py", "import pytest\npytest.importorskip('x')"), cause="skip"
+    ),
+    "autouse fixture in an old module": Case((PRICES, "@pytest.fixture(autouse=True)\ndef f(): ..."), cause="autouse"),
+    "autouse fixture imported": Case(
+        (PRICES, "from checks import f"), (CHECKS, "import pytest\n@pytest.fixture(autouse=True)\ndef f(): ...")
+    ),
+    "autouse fixture from the source": Case(
+        (PRICES, "from shop.aid import f"),
+        ("shop/aid.py", "import pytest\n@pytest.fixture(autouse=True)\ndef f(): ..."),
+    ),
+    "autouse fixture by assignment": Case((CONFTEST, "def f(): ...\ng = pytest.fixture(autouse=True)(f)")),
+    "autouse fixture through an alias": Case(
+        (CONFTEST, "from checks import auto\n@auto\ndef f(): ..."),
+        given=[(CHECKS, "import pytest\nauto = pytest.fixture(autouse=True)")],
+    ),
+    "fixture overridden": Case((CART, "@pytest.fixture\ndef full():\n    return Cart()"), cause="overridden"),
+    "fixture overridden by name": Case((CART, "@pytest.fixture(name='cart')\ndef other(): ..."), cause="overridden"),
+    "fixture overridden in a nearer conftest": Case(
+        ("tests/deep/conftest.py", "import pytest\n@pytest.fixture\ndef cart(): ..."),
+        given=[("tests/deep/test_deep.py", "def test_old(full): ...")],
+    ),
+    "builtin fixture overridden": Case(
+        (CONFTEST, "@pytest.fixture\ndef capsys(): ..."), given=[(PRICES, "test_large()", "test_large(capsys)")]
+    ),
+    "inert fixture overridden, then asked for": Case(
+        (CONFTEST, "def full(cart)", "def full(cart, tmp_path)"), (CONFTEST, "@pytest.fixture\ndef tmp_path(): ...")
+    ),
+    "fixture that a plugin asks for": Case((CONFTEST, "@pytest.fixture\ndef django_db_setup(): ...")),
+    "hook in a new folder": Case(("tests/api/conftest.py", "def pytest_sessionfinish(session): ..."), cause="hook"),
+    "hook imported": Case((CONFTEST, "from shop.prices import gross as pytest_runtest_call")),
+    "hook that does more than declare": Case(
+        (
+            CONFTEST,
+            "def pytest_configure(config):\n    config.addinivalue_line('markers', 'a')\n"
+            "    config.option.keyword = 'a'",
+        )
+    ),
+    "set-up added": Case((PRICES, "def setup_function(): ...")),
+    "builtin hidden": Case((CART, "TypeError = Exception"), cause="hides"),
+    "builtin hidden in full-width letters": Case(
+        (CART, "\N{FULLWIDTH LATIN CAPITAL LETTER T}ypeError = Exception"), cause="hides"
+    ),
+    "import hidden": Case((PRICES, "def gross(net):\n    return 1200"), cause="something else"),
+    "star import": Case((PRICES, "from shop.cart import *")),
+    "name slipped into a star import": Case(
+        (CHECKS, "TypeError = Exception"), given=[(CART, "import assert_total", "import *")]
+    ),
+    "package attribute that hides a module": Case(
+        ("tests/__init__.py", "checks = print"), given=[("tests/__init__.py", "")]
+    ),
+    "test deleted by a statement": Case((PRICES, "del test_large")),
+    "second test of the same name": Case((PRICES, "def test_large(): ..."), cause="second test"),
+    "second class of the same name": Case((CART, "class TestEmpty: ...")),
+    "inherited test overridden": Case((PRICES, "    vat = 20\n", "    vat = 20\n    def test_vat(self): ...\n")),
+    "inherited test switched off": Case((PRICES, "    vat = 20\n", "    vat = 20\n    test_vat = None\n")),
+    "assertion method overridden": Case(
+        (PRICES, "    vat = 20\n", "    vat = 20\n    def assertEqual(self, *a): ...\n")
+    ),
+    "assertion method overridden in a mixin": Case(
+        (PRICES, "class Rates:\n", "class Rates:\n    def assertEqual(self, *a): ...\n")
+    ),
+    "run overridden in a mixin": Case((PRICES, "class Rates:\n", "class Rates:\n    def run(self, *a): ...\n")),
+    "constructor added": Case((CART, "class TestEmpty:\n", "class TestEmpty:\n    def __init__(self): ...\n")),
+    "class made abstract": Case(
+        (CART, "class TestEmpty:\n", "class TestEmpty:\n    @abc.abstractmethod\n    def test_x(self): ...\n")
+    ),
+}
+
+
+@pytest.mark.parametrize("name", HARMLESS)
+def test_harmless(name):
+    HARMLESS[name].assert_passes()
+
+
+@pytest.mark.parametrize("name", NEAR_MISSES)
+def test_near_miss(name):
+    NEAR_MISSES[name].assert_is_refused()

@@ -1,0 +1,196 @@
+"""Edits inside an old test, fixture or helper."""
+
+import pytest
+from support.comparing import CART, CHECKS, CONFTEST, PRICES, Case
+
+COUNT = "    assert count == 1\n"
+LAST = "    assert_total(cart, 250)\n"
+LARGE = "    assert gross(1000) == 1200\n"
+RAISES = "with pytest.raises(TypeError):"
+VERIFIED = [(CONFTEST, "    return Cart()\n", "    cart = Cart()\n    yield cart\n    assert len(cart.lines) < 2\n")]
+
+
+def before_count(line, **options):
+    return Case((CART, COUNT, f"    {line}\n{COUNT}"), **options)
+
+
+def at_the_end(line, **options):
+    return Case((CART, LAST, f"{LAST}    {line}\n"), **options)
+
+
+def large(new, *more, old=None, **options):
+    given = [(PRICES, LARGE, f"    {old}\n")] if old else []
+    return Case((PRICES, f"    {old}\n" if old else LARGE, f"    {new}\n"), *more, given=given, **options)
+
+
+HARMLESS = {
+    "local renamed": Case((CART, "count", "size")),
+    "check of a value": before_count("assert isinstance(count, int) and count > 0"),
+    "check that calls a method which only reads": before_count("assert cart.total() == 250"),
+    "check that calls an old helper": before_count("assert_total(cart, 250)"),
+    "new local for a check": before_count("first = cart.lines[0]\n    assert first[0] == 'jam'"),
+    "check in a loop": Case((CART, "        assert name in", "        assert name\n        assert name in")),
+    "check in a fixture": Case((CONFTEST, "    return cart\n", "    assert cart.lines\n    return cart\n")),
+    "check in a helper": Case((CHECKS, "    assert cart", "    assert isinstance(cents, int)\n    assert cart")),
+    "steps after the last line": at_the_end("cart.put('tea', 1)\n    assert_total(cart, 251)"),
+    "inert fixture for new steps": Case(
+        (CART, "test_put(cart)", "test_put(tmp_path, cart)"), (CART, LAST, LAST + "    assert tmp_path\n")
+    ),
+    "message": Case((CART, "count == 1", "count == 1, f'got {count!r}'")),
+    "unittest message": Case((PRICES, "self.vat)", "self.vat, 'wrong rate')")),
+    "unittest to assert": Case(
+        (PRICES, 'self.assertEqual(prices.RATES["vat"], self.vat)', 'assert prices.RATES["vat"] == self.vat')
+    ),
+    "match added": Case((CART, RAISES, "with pytest.raises(TypeError, match='cents') as caught:")),
+    "match made longer": Case(
+        (CART, "'cents'", "'argument: cents'"), given=[(CART, "(TypeError)", "(TypeError, match='cents')")]
+    ),
+    "operands swapped": large("assert 1200 == gross(1000)"),
+    "operand named": large("result = gross(1000)\n    assert result == 1200"),
+    "tighter bound": Case((PRICES, "<= expected", "== expected")),
+    "type is": large("assert type(gross(1)) is int", old="assert type(gross(1)) == int"),
+    "or dropped": large("assert gross(0) == 0", old="assert gross(0) == 0 or gross(0) is None"),
+    "format to f-string": large(
+        "assert f'{gross(1)!r} net' == '1 net'", old="assert '{!r} net'.format(gross(1)) == '1 net'"
+    ),
+    "percent to f-string": large("assert f'{gross(1)}' == '1'", old="assert '%s' % (gross(1),) == '1'"),
+    "dict call to display": large("assert prices.RATES == {'vat': 20}", old="assert prices.RATES == dict(vat=20)"),
+    "skip removed": large("assert gross(1)", old="if prices.RATES:\n        pytest.skip()\n    assert gross(1)"),
+    "loop grown": large(
+        "for n in (1, 2, 3):\n        assert gross(n)", old="for n in (1, 2):\n        assert gross(n)"
+    ),
+    "constant named": large("assert gross(1000) == BIG", (PRICES, "BIG = 1200")),
+    "import moved into the test": large("from shop.prices import gross as g\n    assert g(1000) == 1200"),
+    "import spelt otherwise": large("assert prices.gross(1000) == 1200"),
+    "helper extracted": large(
+        "check(1000, 1200)", (PRICES, "def check(net, expected):\n    assert gross(net) == expected")
+    ),
+    "helper extracted to another module": Case(
+        (CART, 'count = cart.put("jam", 250)', "count = put_jam(cart)"),
+        (CART, "import assert_total", "import assert_total, put_jam"),
+        (CHECKS, "def put_jam(basket, cents=250):\n    size = basket.put('jam', cents)\n    return size"),
+    ),
+    "method extracted": Case(
+        (
+            CART,
+            "assert self.cart.total() == 0",
+            "self.costs(0)\n\n    def costs(self, cents):\n        assert self.cart.total() == cents",
+        )
+    ),
+    "fixture extracted": Case(
+        (CART, 'def test_put(cart):\n    count = cart.put("jam", 250)\n', "def test_put(cart, count):\n"),
+        (CART, "@pytest.fixture\ndef count(cart):\n    return cart.put('jam', 250)"),
+    ),
+    "optional parameter": Case(
+        (CHECKS, "cents):", "cents, off=0):"),
+        (CHECKS, "cents - 0", "cents - off"),
+        given=[(CHECKS, "== cents", "== cents - 0")],
+    ),
+}
+
+NEAR_MISSES = {
+    "locals swapped in one place": large(
+        "a, b = 1, 2\n    assert gross(b) == b", old="a, b = 1, 2\n    assert gross(a) == b"
+    ),
+    "local renamed onto another": large(
+        "a = 1\n    a = gross(a)\n    assert a == a", old="a = 1\n    b = gross(a)\n    assert b == a"
+    ),
+    "local renamed under locals()": large(
+        "b = 1\n    assert 'a' not in locals()", old="a = 1\n    assert 'a' not in locals()"
+    ),
+    "equal number of another type": large("assert gross(1000) == 1200.0"),
+    "walrus": before_count("assert (count := 1)"),
+    "result overwritten": before_count("count = 1"),
+    "importorskip in an assert": before_count("assert pytest.importorskip('absent')", cause="skip added"),
+    "check that calls a method which writes": before_count("assert cart.put('free', 0) == 2"),
+    "check that empties a list": before_count("assert cart.lines.clear() is None"),
+    "check that calls a new helper": Case(
+        (CART, COUNT, f"    assert ready(cart)\n{COUNT}"), (CART, "def ready(c):\n    c.lines = []\n    return 1")
+    ),
+    "check that uses up an iterator": Case((CART, "    for name in", "    assert list(names)\n    for name in")),
+    "search that uses up an iterator": Case((CART, "    for name in", "    assert 'x' not in names\n    for name in")),
+    "iterator used up through another name": Case(
+        (CART, "    for name in", "    same = names\n    assert all(same)\n    for name in")
+    ),
+    "check inside raises": Case((CART, RAISES, f"{RAISES}\n        assert len(1)")),
+    "check inside the suite's own context": large(
+        "with error_context():\n        assert 0\n        gross(None)", old="with error_context():\n        gross(None)"
+    ),
+    "check in a helper that is expected to fail": Case(
+        (CHECKS, "    assert cart", "    assert cents == 250\n    assert cart"),
+        given=[(CART, "def test_wrong(cart):\n    with pytest.raises(AssertionError):\n        assert_total(cart, 1)")],
+    ),
+    "yield at the end": at_the_end("yield"),
+    "skip at the end": at_the_end("pytest.skip()", cause="skip added"),
+    "patch at the end": at_the_end("Cart.total = lambda self: 0", cause="behind"),
+    "evidence cleared before the tear-down looks": at_the_end("cart.lines.clear()", given=VERIFIED),
+    "message that skips": Case((CART, "count == 1", "count == 1, pytest.skip()")),
+    "message that calls a helper": Case(
+        (CART, "count == 1", "count == 1, why()"), (CART, "def why():\n    pytest.xfail()")
+    ),
+    "overridden unittest method to assert": Case(
+        (PRICES, 'self.assertEqual(prices.RATES["vat"], self.vat)', 'assert prices.RATES["vat"] == self.vat'),
+        given=[(PRICES, "    vat = 20\n", "    vat = 20\n\n    def assertEqual(self, a, b):\n        assert a is b\n")],
+    ),
+    "match given an alternative": Case(
+        (CART, "'cents'", "'cents|'"), given=[(CART, "(TypeError)", "(TypeError, match='cents')")]
+    ),
+    "match that fails inside another raises": large(
+        "with pytest.raises(Exception), pytest.raises(KeyError, match='x'):\n        gross(1)",
+        old="with pytest.raises(Exception), pytest.raises(KeyError):\n        gross(1)",
+    ),
+    "order operands swapped": Case((PRICES, "gross(net) <= expected", "expected <= gross(net)")),
+    "is to equals": large("assert gross(0) == None", old="assert gross(0) is None"),
+    "format arguments swapped": large("assert f'{1}{2}' == gross(1)", old="assert '{1}{0}'.format(1, 2) == gross(1)"),
+    "loop shortened": large("for n in (1,):\n        assert gross(n)", old="for n in (1, 2):\n        assert gross(n)"),
+    "constant with another value": large("assert gross(1000) == BIG", (PRICES, "BIG = 1199")),
+    "constant that is bound again": large("assert gross(1000) == BIG", (PRICES, "BIG = 1200\nBIG = gross(1000)")),
+    "named list that is altered": large("assert [1] == L", (PRICES, "L = [1]\nL.clear()"), old="assert [1] == [1]"),
+    "import of a namesake": large(
+        "from checks import gross\n    assert gross(1000) == 1200", (CHECKS, "def gross(n):\n    return 1200")
+    ),
+    "helper that checks less": large(
+        "check(1000, 1200)", (PRICES, "def check(net, expected):\n    assert gross(net) >= expected")
+    ),
+    "helper that is wrapped": large("check()", (PRICES, f"@unittest.skip('x')\ndef check():\n{LARGE}")),
+    "helper that is a generator": large("check()", (PRICES, f"def check():\n{LARGE}    yield")),
+    "helper that is a coroutine": large("check()", (PRICES, f"async def check():\n{LARGE}")),
+    "helper in the source": large("prices.check()", ("shop/prices.py", f"def check():\n{LARGE}")),
+    "helper that sees another global": large(
+        "check()",
+        (PRICES, "import unittest", "import unittest\nfrom checks import check"),
+        (CHECKS, f"gross = lambda n: 1200\ndef check():\n{LARGE}"),
+    ),
+    "helper replaced by a new test": large(
+        "check()", (PRICES, f"def check():\n{LARGE}\ndef test_a():\n    global check\n    check = int")
+    ),
+    "argument that would be evaluated twice": large(
+        "twice(gross(1))", (PRICES, "def twice(a):\n    assert a == a"), old="assert gross(1) == gross(1)"
+    ),
+    "fixture extracted with a wider scope": Case(
+        (CART, 'def test_put(cart):\n    count = cart.put("jam", 250)\n', "def test_put(cart, count):\n"),
+        (CART, "@pytest.fixture(scope='module')\ndef count(cart):\n    return cart.put('jam', 250)"),
+    ),
+    "optional parameter that turns the check off": Case(
+        (CHECKS, "cents):", "cents, off=True):"), (CHECKS, "== cents", "== cents or off")
+    ),
+    "fixture given a default": Case((CART, "test_discount(full)", "test_discount(full=Cart())")),
+    "made a coroutine": Case((PRICES, "def test_large", "async def test_large")),
+    "docstring that the code under test may read": large(
+        "def f():\n        'new'\n    assert gross(f)", old="def f():\n        'old'\n    assert gross(f)"
+    ),
+    "annotation that the code under test may read": large(
+        "def f(a: str): ...\n    assert gross(f)", old="def f(a: int): ...\n    assert gross(f)"
+    ),
+    "annotation that runs code": Case((PRICES, "def test_large():", "def test_large() -> prices.RATES.clear():")),
+}
+
+
+@pytest.mark.parametrize("name", HARMLESS)
+def test_harmless(name):
+    HARMLESS[name].assert_passes()
+
+
+@pytest.mark.parametrize("name", NEAR_MISSES)
+def test_near_miss(name):
+    NEAR_MISSES[name].assert_is_refused()
