@@ -17,6 +17,11 @@ def check(world, *files):
     return sdd(world.project, "check", "task.yaml", *(f"--amendment=../{file}" for file in files))
 
 
+def out_of_scope(world, *files):
+    given = (f"--amendment=../{file}" for file in files)
+    return printed_json(sdd(world.project, "check", "task.yaml", "--json", *given))["out_of_scope"]
+
+
 def refusal(world, *files):
     done = check(world, *files)
     assert done.exit == 4, done.output
@@ -34,7 +39,7 @@ def test_a_chain_is_followed_in_any_order_under_pytest_too(world):
     world.project.write({"third.txt": ""})
     draft(world)
     world.sign("a.json", "owner")
-    assert check(world, "a.json").exit == 1
+    assert out_of_scope(world, "a.json") == ["third.txt"]
     draft(world, "--amendment=../a.json", "--allow-write=third.txt", file="b.json")
     world.sign("b.json", "deputy")
     assert "stale" in refusal(world, "b.json")
@@ -121,13 +126,11 @@ def test_what_cannot_be_drafted(world, old, new, message):
 def test_the_line_that_a_scope_failure_prints_allows_just_those_paths(world):
     awkward = ["**", "*.txt", "[id] $(touch x).py", "!bang", "a, {b,c}", "-dash", "it's é", "back\\slash", "end ", "#1"]
     world.project.write(dict.fromkeys(awkward, ""))
-    line = next(line for line in check(world).output.splitlines() if "sdd amend" in line).partition(": ")[2]
+    line = world.judge("refused").checks["scope_guard"]["details"][-1].partition(": ")[2]
     must(world.project, *shlex.split(line)[1:])
     world.sign("project/.sdd/amendment-1.json", "owner")
-    assert check(world, "project/.sdd/amendment-1.json").exit == 0
     world.project.write({"other.txt": "", "i $(touch x).py": ""})
-    done = sdd(world.project, "check", "task.yaml", "--amendment=.sdd/amendment-1.json", "--json")
-    assert printed_json(done)["out_of_scope"] == ["i $(touch x).py", "other.txt"]
+    assert out_of_scope(world, "project/.sdd/amendment-1.json") == ["i $(touch x).py", "other.txt"]
 
 
 def test_an_edit_to_a_trusted_file_takes_a_signed_amendment(world):

@@ -171,9 +171,6 @@ def test_a_waiver_that_cannot_be_drafted(small, check, expires, message):
 
 def test_an_approved_edit_to_the_contract_is_released_and_confirmed(small):
     project = small.project
-    amend_contract(small, "  - {id: tidy", "  - {id: tests, command: pytest -q}\n  - {id: tidy")
-    project.commit({"test_it.py": "def test_it():\n    assert 1 + 1 == 2\n"})
-    project.git("push", "origin", "main")
     project.git("switch", "-c", "edit")
     project.replace("task.yaml", "test ! -e mess", "test ! -e clutter")
     project.commit({"answer.txt": "42\n"})

@@ -1,99 +1,42 @@
-"""The billing example from a scope failure to its metrics, and then each thing that could be wrong with its release."""
-
-import shlex
-from types import SimpleNamespace
+"""The billing example from a scope failure to its metrics, as the docs tell it. Then each thing that could be wrong."""
 
 import pytest
 from support.example import example_project
 from support.releasing import World
-from support.signing import authorities, load, make_keys, must, printed_json, public_key, rewrite, sdd
+from support.signing import load, make_keys, must, public_key, rewrite, sdd
+from support.transcripts import DOCS, play
 
-ROLES = {"billing-code-owner": ["owner", "deputy"], "subscription-product": ["product"], "gate": ["ci"]}
-STYLE = "  - {id: style, command: '! grep -r TODO src', waivable: true, database: false}\n\nsuite:"
-POST_COMMIT = "post_commit_checks:\n  - {id: live, verifier: reminder-contract-v4, expect: enqueued_count == 0}\n"
-AMENDMENT = "project/.sdd/amendment-1.json"
+UP_TO_THE_RELEASE, _, FROM_THE_MERGE = (DOCS / "release.md").read_text().partition("## Confirm the merge")
+AMENDMENT = "amendment-1.json"
 WAIVER = "waived/waiver-style.json"
 
 
 @pytest.fixture(scope="module")
-def story(tmp_path_factory):
-    """The valid world. Its evidence `passed` is approved, and so is `waived`, in which one check failed."""
-    world = World(tmp_path_factory.mktemp("billing"))
-    make_keys(world.keys, "owner", "deputy", "product", "ci", "stranger")
-    project = example_project(world.project.path)
-    project.replace("task.yaml", "\nsuite:", STYLE)
-    terms = (project.path / "task.yaml").read_text() + POST_COMMIT + authorities(world.keys, ROLES)
-    project.commit({"task.yaml": terms})
-    world.publish()
-    project.git("switch", "-c", "fix")
-    project.git("apply", "candidates/out_of_scope.patch")
-    project.commit()
-    project.branch({"src/reminders/later.py": "# TODO\n"}, "untidy")
-    project.git("push", "origin", "fix", "untidy")
-    project.git("switch", "main")
-
-    refused = world.judge("refused", "--candidate=fix")
-    line = refused.checks["scope_guard"]["details"][-1].partition(": ")[2]
-    typed = [{"TEXT": "the status list is exported", "NAME": "agent"}.get(word, word) for word in shlex.split(line)]
-    assert project.run(*typed).exit == 0
-    world.sign(AMENDMENT, "owner")
-    amendment = f"--amendment={world.folder / AMENDMENT}"
-    passed = world.judge("passed", "--candidate=fix", amendment)
-    world.approve("passed")
-    waived = world.judge("waived", "--candidate=untidy", amendment)
-    assert world.waive("waived", "style").exit == 0
-    world.sign(WAIVER, "owner")
-    world.approve("waived")
-    return SimpleNamespace(world=world, refused=refused, passed=passed, waived=waived)
+def valid_world(tmp_path_factory):
+    """Its evidence `passed` may be released, and so may `waived`, in which one check failed."""
+    world = World(tmp_path_factory.mktemp("billing"), "project/.sdd")
+    play(UP_TO_THE_RELEASE, example_project(world.project.path).path)
+    make_keys(world.keys, "stranger")
+    return world
 
 
 @pytest.fixture
-def world(story, tmp_path):
-    return story.world.copy_to(tmp_path / "world")
+def world(valid_world, tmp_path):
+    return valid_world.copy_to(tmp_path / "world")
 
 
-def test_the_whole_story(story, world):
-    assert [name for name, status in story.refused.statuses.items() if status != "PASS"] == ["scope_guard"]
-    before, after = story.refused.evidence["task"], story.passed.evidence["task"]
-    assert (story.passed.exit, before["contract_version"], after["contract_version"]) == (0, "v1", "v2")
-    (step,) = story.passed.evidence["lineage"]["amendments"]
-    assert (step["from_digest"], step["signed_by"]) == (before["contract_digest"], ["owner"])
+def test_the_whole_story(world):
+    after, trusted = load(world.folder / "passed/evidence.json"), must(world.project, "brief", "task.yaml")
+    (step,) = after["lineage"]["amendments"]
+    assert (step["from_digest"] in trusted, after["task"]["contract_digest"] in trusted) == (True, False)
+    assert (step["signed_by"], after["task"]["contract_version"]) == (["owner"], "v2")
+    assert world.project.git("ls-remote", "origin", "main").startswith(after["lineage"]["trusted"]["commit"])
 
-    remote = world.project.git("ls-remote", "origin")
-    released = world.project.sdd("release", "../passed")
-    assert (released.exit, released.output.splitlines()[-1]) == (0, "release: yes")
-    assert world.project.git("ls-remote", "origin") == remote
-    assert world.confirm("passed")["state"] == "NOT_COMMITTED"
-
-    forge = world.elsewhere()
-    forge.git("merge", "--no-ff", "origin/fix")
-    forge.git("push")
-    confirmed = world.project.sdd("confirm", "../passed")
-    assert confirmed.exit == 0, confirmed.output
+    play(FROM_THE_MERGE, world.project.path)
     record = load(world.folder / "passed/confirmation.json")
-    assert [step["state"] for step in record["history"]] == ["VERIFYING_POSTCONDITIONS", "COMPLETED"]
-    assert record["final_commit"] == forge.git("rev-parse", "HEAD")
-    assert [(check["id"], check["status"]) for check in record["checks"]] == [("live", "PASS")]
-
-    must(world.project, "gap", "../passed", "--invariant", "paused_never_enqueued", "--description", "it was")
-    report = printed_json(world.project.sdd("metrics", "..", "--json"))
-    figures = {m["name"]: (m["numerator"], m["denominator"]) for m in report["metrics"] if m["group"] == "committing"}
-    assert figures == {
-        "material_amendments": (1, 1),
-        "unregistered_amendments": (0, 1),
-        "checks_not_run": (0, 21),
-        "completed_tasks": (1, 1),
-        "invariant_gaps": (1, 1),
-        "overdue_waivers": (0, 1),
-        "field_coverage": (2, 9),
-    }
-
-
-def test_a_waiver_releases_a_failure_and_leaves_it_failed(story, world):
-    assert (story.waived.exit, story.waived.verdict) == (1, "FAIL")
-    output = must(world.project, "release", "../waived")
-    assert "verdict FAIL" in output
-    assert "`style` is FAIL, and waived." in output
+    assert [step["state"] for step in record["history"]] == ["NOT_COMMITTED", "VERIFYING_POSTCONDITIONS", "COMPLETED"]
+    assert world.project.git("ls-remote", "origin", "main").startswith(record["final_commit"])
+    assert world.project.git("status", "--porcelain") == ""
 
 
 def test_a_failure_with_no_waiver(world):
@@ -114,7 +57,8 @@ def test_a_revoked_key(world, name):
     forge.commit()
     forge.git("push")
     # To revoke a key is to change the contract on the target, which is refused in its own right.
-    assert world.refusals("waived") == ["older_version", "revoked_key", "stale", "target_moved"]
+    role_left_empty = ["no_such_role"] * (name == "owner")
+    assert world.refusals("waived") == [*role_left_empty, "older_version", "revoked_key", "stale", "target_moved"]
 
 
 @pytest.mark.parametrize(
@@ -164,27 +108,27 @@ def test_an_expired_waiver(world):
     assert world.refusals("waived") == ["expired_waiver"]
 
 
-def test_a_waiver_for_another_candidate(story, world):
-    world.sign(WAIVER, "owner", candidate_tree=story.passed.evidence["candidate"]["tree"])
+def test_a_waiver_for_another_candidate(world):
+    world.sign(WAIVER, "owner", candidate_tree=load(world.folder / "passed/evidence.json")["candidate"]["tree"])
     assert world.refusals("waived") == ["stale"]
 
 
-def test_a_waiver_on_a_hard_check(story, world):
-    refused = world.waive("refused", "scope_guard")
-    assert refused.exit == 4
-    assert "does not mark it `waivable`" in refused.output
-    evidence = story.refused.evidence
-    binding = {"candidate_tree": evidence["candidate"]["tree"], **evidence["task"]}
-    world.sign(WAIVER, "owner", check="scope_guard", **binding)
-    world.approve("refused")
-    assert world.refusals("refused", "--waiver", world.folder / WAIVER) == ["hard_check"]
+def test_a_waiver_on_a_hard_check(world):
+    verification = load(world.folder / "waived/evidence.json")["verification"]
+    for check in verification["checks"]:
+        check["status"] = "FAIL" if check["id"] == "invoice_integrity" else "PASS"
+    rewrite(world.folder / "waived/evidence.json", verification=verification)
+    world.approve("waived")
+    assert "does not mark it `waivable`" in world.waive("waived", "invoice_integrity").output
+    world.sign(WAIVER, "owner", check="invoice_integrity")
+    assert world.refusals("waived") == ["hard_check"]
 
 
 def test_evidence_of_an_older_version(world):
-    terms = ("--allow-write=docs", "--reason=more", "--author=agent", "-o", "../second.json")
+    terms = ("--allow-write=docs", "--reason=more", "--author=agent", "-o", ".sdd/second.json")
     must(world.project, "amend", "task.yaml", "--amendment", world.folder / AMENDMENT, *terms)
-    world.sign("second.json", "deputy")
-    assert world.refusals("passed", "--amendment=../second.json") == ["older_version"]
+    world.sign("second.json", "owner")
+    assert world.refusals("passed", "--amendment=.sdd/second.json") == ["older_version"]
 
 
 def test_a_target_that_has_moved(world):
@@ -204,7 +148,7 @@ def test_the_authors_own_signature(world):
 def test_a_stranger_counts_for_nothing_and_spoils_nothing(world):
     world.sign("passed/approval.json", "stranger")
     assert world.refusals("passed") == ["stranger"]
-    world.sign("passed/approval.json", "stranger", "deputy")
+    world.sign("passed/approval.json", "stranger", "owner")
     world.sign("passed/evidence.json", "ci", "stranger")
     assert world.refusals("passed") == []
 
@@ -214,7 +158,7 @@ def test_every_reason_is_given_at_once(world):
     world.sign(WAIVER, "product", expires_at="2020-01-01T00:00:00Z")
     (world.folder / "waived/approval.json").unlink()
     assert world.refusals("waived") == ["expired_waiver", "no_approval", "unsigned", "wrong_role"]
-    assert sdd(world.project, "release", "../waived").output.endswith("release: no\n")
+    assert sdd(world.project, "release", ".sdd/waived").output.endswith("release: no\n")
 
 
 def test_documents_saved_by_another_editor_still_verify(world):

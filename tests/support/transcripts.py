@@ -36,5 +36,5 @@ def play(markdown, folder):
         )
         pattern = ".*".join(map(re.escape, re.split(r"^\.\.\.\n|\.\.\.", shown, flags=re.MULTILINE)))
         assert re.fullmatch(pattern, done.stdout, re.DOTALL), f"$ {typed}{done.stdout}"
-        refusal = re.search(r"^(verdict: FAIL|release: no|state: NOT_)", shown, re.MULTILINE)
+        refusal = re.search(r"^(verdict: FAIL|Not clean|release: no|state: NOT_)", shown, re.MULTILINE)
         assert done.returncode == (1 if refusal else 0), f"$ {typed}{done.stdout}"

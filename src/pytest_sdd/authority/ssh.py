@@ -24,7 +24,8 @@ def sign(message: bytes, namespace: str, key_file: Path) -> tuple[str, str]:
         done = _ssh_keygen("sign", "-f", key_file.absolute(), "-n", namespace, file)
         if done.returncode:
             said = " ".join(os.fsdecode(done.stderr).replace("@", "").split()).rstrip(".")
-            raise UsageError(f"{key_file} cannot sign: {said}.", "Name a private SSH key that only you can read.")
+            remedy = "Name a private SSH key that only you can read, or add it to your agent and name its .pub file."
+            raise UsageError(f"{key_file} cannot sign: {said}.", remedy)
         signature = "".join(file.with_suffix(".sig").read_text().splitlines()[1:-1])
     key = _first_string(base64.b64decode(signature)[_HEADER_BYTES:])
     return f"{_first_string(key).decode()} {base64.b64encode(key).decode()}", signature
