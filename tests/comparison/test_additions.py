@@ -34,6 +34,9 @@ HARMLESS = {
         "old = prices.gross", "prices.gross = abs", "try:", "    assert 1", "finally:", "    prices.gross = old"
     ),
     "restored by an old fixture": new_test("prices.RATES['vat'] = 0", given=RESTORING),
+    "put back by a clean-up": new_test(
+        "request.addfinalizer(partial(setattr, prices, 'gross', prices.gross))", "prices.gross = abs"
+    ),
     "own objects changed": new_test(
         "cart.lines = []", "copy = dict(prices.RATES)", "copy['vat'] = 1", "copy.clear()", "os.remove('x')"
     ),
@@ -92,6 +95,25 @@ NEAR_MISSES = {
     "session ended": new_test("pytest.exit('done', 0)"),
     "code from text": new_test("exec('prices.gross = abs')"),
     "old constant emptied": Case((PRICES, "def test_new():\n    empty = ROWS.clear\n    empty()")),
+    "another place put back": new_test("old = prices.RATES", "prices.gross = abs", "prices.RATES = old"),
+    "patch left on a stack": module(
+        "import contextlib\ndef test_new():\n    contextlib.ExitStack().enter_context(mock.patch('a.b'))"
+    ),
+    "old constant grown through another name": Case(
+        (CART, "def test_new():\n    names = NAMES\n    names += ['junk']")
+    ),
+    "old constant grown through a default": Case((CART, "def test_new(names=NAMES):\n    names.append('junk')")),
+    "old constant grown through a fixture": Case(
+        (CART, "@pytest.fixture\ndef names():\n    return NAMES\ndef test_new(names):\n    names.append('junk')")
+    ),
+    "old test marked by a call": Case((PRICES, "pytest.mark.skip(test_large)")),
+    "old test marked from another module": module(
+        "import test_prices\nA = pytest.mark.skip(test_prices.test_large)\nB = [A]"
+    ),
+    "old test marked by its name": Case((PRICES, "def test_new():\n    pytest.mark.skip(globals()['test_large'])")),
+    "old class marked as a base": Case((PRICES, "class TestNew(unittest.skip('x')(HomeRates)): ...")),
+    "unused import in a conftest": Case((CONFTEST, "from leaks import lenient"), cause="import added"),
+    "new source imported only to be run": Case((NEW, "from shop import lenient"), ("shop/lenient.py", "A = 1")),
     "patched on import": module("prices.gross = abs"),
     "called on import": module("Cart().put('a', 1)", cause="imported"),
     "called for a name that nobody uses": module("_ = prices.configure(0)", cause="imported"),
@@ -130,7 +152,8 @@ NEAR_MISSES = {
         (CONFTEST, "@pytest.fixture\ndef capsys(): ..."), given=[(PRICES, "test_large()", "test_large(capsys)")]
     ),
     "inert fixture overridden, then asked for": Case(
-        (CONFTEST, "def full(cart)", "def full(cart, tmp_path)"), (CONFTEST, "@pytest.fixture\ndef tmp_path(): ...")
+        (CONFTEST, "def full(cart)", "def full(cart, tmp_path)"),
+        (CONFTEST, "@pytest.fixture\ndef tmp_path():\n    pytest.skip()"),
     ),
     "fixture that a plugin asks for": Case((CONFTEST, "@pytest.fixture\ndef django_db_setup(): ...")),
     "hook in a new folder": Case(("tests/api/conftest.py", "def pytest_sessionfinish(session): ..."), cause="hook"),

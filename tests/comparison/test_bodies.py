@@ -36,6 +36,7 @@ HARMLESS = {
     "inert fixture for new steps": Case(
         (CART, "test_put(cart)", "test_put(tmp_path, cart)"), (CART, LAST, LAST + "    assert tmp_path\n")
     ),
+    "fixture that only builds a value": Case((CART, "test_put(cart)", "test_put(cart, catalogue)")),
     "message": Case((CART, "count == 1", "count == 1, f'got {count!r}'")),
     "unittest message": Case((PRICES, "self.vat)", "self.vat, 'wrong rate')")),
     "unittest to assert": Case(
@@ -174,6 +175,7 @@ NEAR_MISSES = {
     "optional parameter that turns the check off": Case(
         (CHECKS, "cents):", "cents, off=True):"), (CHECKS, "== cents", "== cents or off")
     ),
+    "fixture that changes another": Case((CART, "test_put(cart)", "test_put(cart, full)")),
     "fixture given a default": Case((CART, "test_discount(full)", "test_discount(full=Cart())")),
     "made a coroutine": Case((PRICES, "def test_large", "async def test_large")),
     "docstring that the code under test may read": large(

@@ -141,6 +141,9 @@ NEAR_MISSES = {
         (CART, "test_discount(full):\n    assert full", "test_discount(cart):\n    assert cart")
     ),
     "import of a namesake in the source": Case(*RE_EXPORTED, cause="something else"),
+    "fixture's import removed": Case(
+        (CONFTEST, "from leaks import check", ""), given=[(CONFTEST, "from leaks import check")]
+    ),
     "conftest removed": Case(
         ("conftest.py", None), given=[("conftest.py", "def pytest_runtest_call(item): ...")], cause="hook removed"
     ),

@@ -33,6 +33,7 @@ class Discovery:
         self.chosen_file = from_top(run.folder, chosen[-1]) if chosen else None
         self.settings = self.settings_in(tree)
         self.arguments = (*self.settings.values.get("addopts", ()), *run.arguments)
+        self._file_patterns = self.setting("python_files", "test_*.py", "*_test.py")
         listed = [path for each in self.settings.paths("testpaths") for path in _existing(each, tree, folders)]
         self.targets = frozenset(named or listed or [run.folder])
 
@@ -59,6 +60,14 @@ class Discovery:
     def names_test_module(self, path: str) -> bool:
         return path.endswith(".py") and (path in self.targets or bool(self._test_files.match(f"/{path}")))
 
+    def test_modules_among(self, paths: Iterable[str]) -> list[str]:
+        """Do what `names_test_module` does, for many paths. Looking for a pattern's plain text first spares most."""
+        texts = {max(re.split(r"[*?]|\[.*\]", each.removesuffix(".py")), key=len) for each in self._file_patterns}
+        likely = filter(re.compile("|".join(map(re.escape, texts))).search, paths)
+        return [path for path in likely if self.names_test_module(path)] + [
+            each for each in self.targets if each.endswith(".py")
+        ]
+
     def reads_examples(self, path: str) -> bool:
         """Whether the doctests in this file are collected."""
         if path.endswith(".py"):
@@ -78,7 +87,7 @@ class Discovery:
 
     @cached_property
     def _test_files(self) -> re.Pattern[str]:
-        return _any_of(self.setting("python_files", "test_*.py", "*_test.py"))
+        return _any_of(self._file_patterns)
 
     @cached_property
     def _doctest_files(self) -> re.Pattern[str]:

@@ -1,8 +1,7 @@
 """Which folders hold only tests."""
 
 import re
-from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 from pytest_sdd.candidate.tree import Tree, parents
@@ -17,14 +16,14 @@ _DEFINES_OR_IMPORTS = re.compile(rb"^(def|class|from|import|async)\b", re.MULTIL
 
 
 class Folders:
-    def __init__(self, tree: Tree, names_test_module: Callable[[str], bool]) -> None:
+    def __init__(self, tree: Tree, test_modules: Callable[[], Iterable[str]]) -> None:
         self._tree = tree
-        self._names_test_module = names_test_module
+        self._test_modules = test_modules
         self._found: dict[str, str | None] = {"": None}
 
     @cached_property
     def all(self) -> frozenset[str]:
-        direct = self._sizes
+        direct = self._files
         return frozenset({"", *direct, *(parent for folder in direct for parent in parents(folder))})
 
     def test_folder(self, folder: str, root: str) -> str | None:
@@ -41,8 +40,7 @@ class Folders:
         if _ALWAYS.fullmatch(name):
             return True
         in_package = joined(parent, "__init__.py") in self._tree
-        modules = self._modules.get(folder, [])
-        tests = {path for path in modules if self._names_test_module(path)}
+        tests = self._tests_under.get(folder, set())
         direct = {path for path in tests if folder_of(path) == folder}
         in_product = in_package or file_name(parent) == "src"
         if _WITH_TESTS.fullmatch(name) and tests:
@@ -50,10 +48,13 @@ class Folders:
             return bool(direct) or not (in_product or self._has_code(joined(folder, "__init__.py")))
         if _BESIDE_TESTS.fullmatch(name) and not in_product:
             return any(joined(parent, each) in self.all for each in ("tests", "test", "testing"))
-        if not direct or name == "src" or 2 * sum(folder_of(path) == folder for path in modules) < self._sizes[folder]:
+        if not direct or name == "src":
+            return False
+        modules = [path for path in self._modules_under(folder) if path not in tests]
+        if 2 * (len(direct) + sum(folder_of(path) == folder for path in modules)) < len(self._files[folder]):
             return False
         names = {file_name(path) for path in tests}
-        return all(self._only_supports(path, names) for path in modules if path not in tests)
+        return all(self._only_supports(path, names) for path in modules)
 
     def _only_supports(self, path: str, test_names: set[str]) -> bool:
         name = file_name(path)
@@ -65,17 +66,23 @@ class Folders:
     def _has_code(self, path: str) -> bool:
         return path in self._tree and bool(_DEFINES_OR_IMPORTS.search(self._tree.read(path)))
 
-    @cached_property
-    def _sizes(self) -> Counter[str]:
-        """How many files each folder holds directly."""
-        return Counter(map(folder_of, self._tree.entries))
+    def _modules_under(self, folder: str) -> Iterator[str]:
+        inner = (each for each in self._files if is_within(each, folder))
+        return (path for each in inner for path in self._files[each] if path.endswith(".py"))
 
     @cached_property
-    def _modules(self) -> dict[str, list[str]]:
-        """The Python files under each folder, at any depth."""
-        modules: dict[str, list[str]] = {}
+    def _files(self) -> dict[str, list[str]]:
+        """The files that each folder holds directly."""
+        files: dict[str, list[str]] = {}
         for path in self._tree.entries:
-            if path.endswith(".py"):
-                for folder in parents(path):
-                    modules.setdefault(folder, []).append(path)
-        return modules
+            files.setdefault(path.rpartition("/")[0], []).append(path)
+        return files
+
+    @cached_property
+    def _tests_under(self) -> dict[str, set[str]]:
+        """The test modules under each folder, at any depth."""
+        tests: dict[str, set[str]] = {}
+        for path in self._test_modules():
+            for folder in parents(path):
+                tests.setdefault(folder, set()).add(path)
+        return tests

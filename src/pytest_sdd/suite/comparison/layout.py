@@ -47,7 +47,7 @@ class Layout:
         self.tree = tree
         self.spec = spec
         self.reach = Reach(tree, spec.root, spec.commands)
-        self.folders = Folders(tree, self.names_test_module)
+        self.folders = Folders(tree, lambda: self.named_as_tests)
         runs = dict.fromkeys(self.reach.runs or [Run(spec.root, ())])
         self.discoveries = [Discovery(tree, run, self.folders.all) for run in runs]
         self.import_path = ImportPath(tree, spec.root, self.discoveries)
@@ -75,6 +75,12 @@ class Layout:
     def modules(self) -> list[str]:
         paths = (path for path in self.tree.entries if path.endswith(".py"))
         return [path for path in paths if self.role(path) in (Role.TESTS, Role.SUPPORT)]
+
+    @cached_property
+    def named_as_tests(self) -> frozenset[str]:
+        return frozenset(
+            path for discovery in self.discoveries for path in discovery.test_modules_among(self.tree.entries)
+        )
 
     def is_trusted(self, path: str) -> bool:
         return any(is_within(path, trusted) for trusted in self.spec.trusted)

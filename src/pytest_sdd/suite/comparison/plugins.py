@@ -54,7 +54,7 @@ class Plugins:
         products = [
             folder_of(path) if self._import_path.base(path) != folder_of(path) else path for path in self.published
         ]
-        tests = [path for path in self._tree.entries if any(each.names_test_module(path) for each in self._discoveries)]
+        tests = [path for each in self._discoveries for path in each.test_modules_among(self._tree.entries)]
         pending = [*self.named, *self._conftests, *tests]
         seen = set(pending)
         while pending:

@@ -46,16 +46,12 @@ class Shadows:
 
     def _twin(self, path: str) -> str | None:
         """A package with no `__init__.py` may lie in several folders at once, and the first file found wins."""
-        for base in self._import_folders.intersection(parents(path)[1:]):
+        for base in sorted(self._import_folders.intersection(parents(path)[1:])):
             inner = path.removeprefix(base).lstrip("/")
-            for twin in (joined(root, inner) for root in self._old.import_path.roots if root != base):
-                if (
-                    twin in self._old.tree
-                    and twin in self._new.tree
-                    and self._old.role(twin) is Role.SOURCE
-                    and not path.endswith("__init__.py")
-                    and joined(base, f"{inner.partition('/')[0]}/__init__.py") not in self._new.tree
-                ):
+            if not self._provides(self._new, base, inner.partition("/")[0]):
+                twins = (joined(root, inner) for root in self._old.import_path.roots if root != base)
+                kept = (each for each in twins if each in self._old.tree and each in self._new.tree)
+                if twin := next((each for each in kept if self._old.role(each) is Role.SOURCE), None):
                     return twin
         return None
 
@@ -71,13 +67,15 @@ class Shadows:
             _RUNNER.fullmatch(name) and not own and (declared or "_" not in name[1:])
         ):
             return f"hides the module `{name}`"
-        elsewhere = [
-            each for each in self._providers.get(name, ()) if each != folder and self._provides(self._new, each, name)
-        ]
-        if elsewhere and not name.startswith("test_") and (name in self._imported or name == "tests"):
+        if self._new.names_test_module(joined(folder, f"{name}.py")):
+            return None  # pytest itself refuses two test modules of one name.
+        providers = [each for each in sorted(self._import_folders) if self._provides(self._old, each, name)]
+        elsewhere = [each for each in providers if each != folder and self._provides(self._new, each, name)]
+        if elsewhere and (name in self._imported or name == "tests"):
             return f"may be imported in place of {joined(elsewhere[0], name)}"
         in_tests = self._new.folders.test_folder(folder, self._new.spec.root) is not None
-        if name not in self._providers and (in_tests or (declared and not own)) and name in self._imported:
+        # A new source module that the old tests import is what they were written for, unless it is a dependency's name.
+        if (in_tests or (declared and not own)) and not providers and name in self._imported:
             return f"hides the module `{name}`"
         return None
 
@@ -93,26 +91,10 @@ class Shadows:
     def _import_folders(self) -> frozenset[str]:
         """The folders that are on `sys.path` during a run."""
         layout = self._new
-        started = (
-            path
-            for path in layout.tree.entries
-            if path.endswith(".py") and (file_name(path) == "conftest.py" or layout.names_test_module(path))
-        )
+        started = [*layout.named_as_tests, *(path for path in layout.tree.entries if path.endswith("conftest.py"))]
         by_folder = {folder_of(path): path for path in started}
         bases = {layout.import_path.base(path) for path in by_folder.values() if layout.role(path) is not Role.SOURCE}
         return frozenset({*layout.import_path.roots, *bases})
-
-    @cached_property
-    def _providers(self) -> dict[str, list[str]]:
-        """The snapshot's top-level modules, with the folders that hold each."""
-        providers: dict[str, set[str]] = {}
-        for path in self._old.tree.entries:
-            for each in (path, *parents(path)[:-1]) if path.endswith(".py") else ():
-                if folder_of(each) in self._import_folders or (
-                    each == path and self._old.import_path.base(path) == folder_of(path)
-                ):
-                    providers.setdefault(file_name(each).removesuffix(".py"), set()).add(folder_of(each))
-        return {name: sorted(folders & self._import_folders) for name, folders in providers.items()}
 
     @cached_property
     def _imported(self) -> frozenset[str]:

@@ -86,6 +86,9 @@ class Additions:
                 return Difference(f"{kind_of(statement) if statement.is_function else name} added")
         if statement.name == "*" and (self._among_old_tests or file_name(self._module.path) == "conftest.py"):
             return Difference("star import added")
+        for_effect = self._among_old_tests and import_rules.is_imported_for_its_effect(self._suite, statement)
+        if for_effect or import_rules.loads_new_source_unused(self._sides, statement):
+            return Difference("import added that nothing uses")
         if self._among_old_tests and self._is_met_by_old_code(statement):
             return Difference(f"{kind_of(statement)} added that old tests would meet")
         return None

@@ -58,7 +58,7 @@ class Bodies:
         if any(name in self._matcher.taken for name in bound_names([statement])):
             return False
         match statement:
-            case ast.Assert(test=test, msg=None) | ast.Expr(value=ast.Call() as test):
+            case ast.Assert(test=test, msg=None) | ast.Expr(value=test):
                 return self._observers.only_looks(test, safe)
             case ast.Assign(targets=targets) if all(
                 is_local(n) or isinstance(n, ast.Tuple | ast.Store) for n in walk(targets)

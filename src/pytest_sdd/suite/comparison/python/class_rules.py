@@ -34,7 +34,7 @@ def is_unseen_member(suite: Suite, container: Container, member: Statement) -> b
     if foreign and (_FRAMEWORK_HOOK.match(name) or not member.is_function):
         return False
     # A class with no base may still be mixed into a TestCase.
-    if name in _test_case_names():
+    if name in _test_case_names() or name.startswith(("_pre_", "_post_", "_fixture_")):
         return False
     if is_fixture(member):
         return True  # Each test's fixtures are compared apart.

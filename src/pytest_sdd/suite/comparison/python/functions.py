@@ -43,6 +43,8 @@ class Side(NamedTuple):
     container: Container | None = None
     fixtures: Mapping[str, Fixture] = {}
     """What its parameters stand for."""
+    inert: frozenset[str] = INERT_FIXTURES
+    """The fixtures that it may start to ask for."""
     checked_afterwards: bool = False
     """A fixture or a tear-down asserts something once it has run, so its last line is not the test's last."""
 
@@ -120,17 +122,24 @@ class Functions:
         bodies = Bodies(matcher, observers, Freedom.CHECKS if new.checked_afterwards else freedom)
         injected = freedom is Freedom.TEST or is_fixture(old.statement)
         difference = marks.difference(before.decorator_list, after.decorator_list)
-        if not difference and not self._same_signature(matcher, before, after, injected=injected):
+        if not difference and not self._same_signature(matcher, before, after, new.inert if injected else None):
             difference = Difference("parameters changed", before, after)
         difference = difference or bodies.difference(before, after)
         return Outcome(difference, marks.reshaped, added=(*marks.added, *bodies.appended))
 
-    def _same_signature(self, matcher: Matcher, before: Function, after: Function, *, injected: bool) -> bool:
+    def _same_signature(
+        self, matcher: Matcher, before: Function, after: Function, inert: frozenset[str] | None
+    ) -> bool:
         """pytest passes fixtures by name, so their order is free, and an inert one may come or go."""
         decorators = map(self._sides.old.dotted, before.decorator_list)
-        by_name = injected and all(name.startswith(("pytest", "unittest.skip")) for name in decorators)
+        by_name = all(name.startswith(("pytest", "unittest.skip")) for name in decorators)
         plain = all(len(each.args) == len(parameters(each)) and not each.defaults for each in (before.args, after.args))
-        if not (by_name and plain) or after.returns or any(each.annotation for each in after.args.args):
+        if (
+            inert is None
+            or not (by_name and plain)
+            or after.returns
+            or any(each.annotation for each in after.args.args)
+        ):
             return matcher.same([before.args, before.returns], [after.args, after.returns])
         unused = [each.arg for each in after.args.args]
         if "self" in unused[1:]:
@@ -141,5 +150,5 @@ class Functions:
                 unused.remove(successor)
             elif name not in INERT_FIXTURES or any(last_name(node) == name for node in walk(before.body)):
                 return False
-        inert = INERT_FIXTURES.difference(bound_names(after.body))
+        inert = inert.difference(bound_names(after.body))
         return all(name in inert and matcher.pair(("new", name), name) for name in unused)

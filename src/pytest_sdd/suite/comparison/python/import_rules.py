@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 
 from pytest_sdd.suite.comparison.python.collection import may_name_tests
 from pytest_sdd.suite.comparison.python.matching import Sides
@@ -10,12 +11,20 @@ from pytest_sdd.suite.comparison.python.names import Global, split_attributes
 from pytest_sdd.suite.comparison.python.normal import normal
 from pytest_sdd.suite.comparison.python.observers import Observers
 from pytest_sdd.suite.comparison.python.special import is_special
+from pytest_sdd.suite.comparison.python.spelling import is_plain
 from pytest_sdd.suite.comparison.python.suite import Suite
 from pytest_sdd.suite.comparison.python.syntax import strings_in, walk
-from pytest_sdd.suite.comparison.text import read_text
+from pytest_sdd.suite.comparison.text import file_name, read_text
 
 _DECLARATION = re.compile(r"\w+\.(addinivalue_line\('markers'|addoption\('--(?!.*dest=))")
-_LEAVES_NOTHING = ("pytest.", "typing.", "typing_extensions.", "logging.getLogger")
+_LEAVES_NOTHING = (
+    "pytest.importorskip",
+    "pytest.skip",
+    "pytest.register_assert_rewrite",
+    "typing.",
+    "typing_extensions.",
+    "logging.getLogger",
+)
 _PATH_BUILDING = ("builtins.__file__", "builtins.str", "os", "pathlib")
 
 
@@ -66,8 +75,9 @@ def find_call_for_effect(sides: Sides, statement: Statement, on_import: list[ast
     """A call whose result is dropped, or never used, is there for what it does to something."""
     suite = sides.new
     dropped: list[ast.expr] = [each.value for each in on_import if isinstance(each, ast.Expr)]
-    if not (statement.is_function or statement.is_class or statement.block.owner or _is_used(suite, statement)):
-        dropped += [each.value for each in on_import if isinstance(each, ast.Assign)]
+    assigned = [each.value for each in on_import if isinstance(each, ast.Assign) and not is_plain(each.value)]
+    if assigned and not (statement.block.owner or _is_used(suite, statement)):
+        dropped += assigned
     for value in dropped:
         if suite.dotted(value).startswith(_LEAVES_NOTHING) or _is_on_a_new_object(sides, value):
             continue
@@ -91,3 +101,21 @@ def _is_used(suite: Suite, statement: Statement) -> bool:
     if any(is_special(name) or may_name_tests(suite, name) for name in names) or (names and statement.is_mentioned):
         return True
     return bool(names) and suite.is_taken_elsewhere(statement)
+
+
+def is_imported_for_its_effect(suite: Suite, statement: Statement) -> bool:
+    """Nothing uses it. In a conftest, or with a `noqa`, it is there to bring a fixture or to run code."""
+    if not statement.imported or statement.imported.partition(".")[0] in (*sys.stdlib_module_names, "pytest"):
+        return False
+    if statement.is_mentioned or suite.lookup(statement.module, statement.name).statements:
+        return False
+    line = statement.module.text.split("\n")[statement.node.lineno - 1]
+    meant = file_name(statement.module.path) == "conftest.py" or "noqa" in line
+    return meant and not statement.guards and not suite.is_taken_elsewhere(statement)
+
+
+def loads_new_source_unused(sides: Sides, statement: Statement) -> bool:
+    """A source module that the change adds, and that is imported only to be run."""
+    path = sides.new.find(statement.imported, statement.module.path) if statement.imported else None
+    is_new_source = path is not None and path not in sides.old.tree and not sides.new.holds(path)
+    return is_new_source and not statement.is_mentioned and not sides.new.is_taken_elsewhere(statement)

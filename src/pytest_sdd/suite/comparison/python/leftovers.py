@@ -34,6 +34,9 @@ def find_leftover(context: Context, statement: Statement, node: ast.AST, added: 
     ):
         wide = (each for each in _fixtures(context, statement).values() if each.scope != "function")
         shared += [each.name for each in wide if not sides.is_brand_new(each.statement)]
+    if any(map(Effects(sides, scope).write_of, walk(added))):
+        asked = (each for name, each in _fixtures(context, statement).items() if name in statement.words)
+        shared += [each.name for each in asked if Effects(sides, normal(each.statement)).gives_shared()]
     if not Effects(sides, scope, shared).lasting(added):
         return None
     return _line_of(Effects(sides, scope, shared, list(_restorers(context, statement))).lasting(added), node)

@@ -128,6 +128,11 @@ class Marks:
             ids = [each.value for each in ast.walk(call) if isinstance(each, ast.keyword) and each.arg in ("id", "ids")]
             return {word for word in words for each in ids for text in strings_in(each) if word in text.lower()}
 
+        computed = (
+            (ids := keyword(new, "ids")) and not is_literal(ids) and not self._matcher.attempt(keyword(old, "ids"), ids)
+        )
+        if computed and words:
+            return False
         # Without ids, a row is known by its place, which an added row can shift.
         return hits(new) <= hits(old) and not any("[" in word for word in words)
 

@@ -8,7 +8,7 @@ from pytest_sdd.suite.comparison.python.module import Module, Statement
 from pytest_sdd.suite.comparison.python.names import builtin_name, is_local
 from pytest_sdd.suite.comparison.python.normal import normal
 from pytest_sdd.suite.comparison.python.suite import Suite
-from pytest_sdd.suite.comparison.python.syntax import COMPREHENSIONS, last_name, walk
+from pytest_sdd.suite.comparison.python.syntax import COMPREHENSIONS, keyword, last_name, replaced, walk
 
 MAX_SOURCE_MODULES = 60
 """How many modules are searched for a method's definitions. If a test reaches more, no method is known to be safe."""
@@ -83,6 +83,12 @@ class Observers:
             if any(is_local(source) and last_name(source) not in reiterable for source in _iterated(each)):
                 return False
         return True
+
+    def only_builds(self, fixture: Statement) -> bool:
+        """Whether a fixture makes its value and changes nothing else."""
+        node = normal(fixture)
+        plain = len(node.decorator_list) == 1 and not keyword(node.decorator_list[0], "params")
+        return plain and self._body_changes_nothing(replaced(node, decorator_list=[]))
 
     def _is_safe(self, call: ast.Call) -> bool:
         # A function that is handed to another, as a sort key is, gets called.

@@ -80,10 +80,10 @@ class Pairing:
     def _compare(self, old: Test, new: Test) -> Outcome:
         if self._sides.unchanged(old.function, new.function):
             return Outcome()
-        fixtures = {}
+        before, after = Side(old.function, old.container), Side(new.function, new.container)
         if set(requested_by(new.function)) - set(requested_by(old.function)):
             fixtures = {name: stack[0] for name, stack in self._context.new_fixtures.closure(new).items() if stack}
-        before, after = Side(old.function, old.container), Side(new.function, new.container, fixtures)
+            after = after._replace(fixtures=fixtures, inert=self._surroundings.inert_fixtures(old, new))
         outcome = self._context.functions.compare(before, after, Freedom.TEST)
         if any(isinstance(each, ast.stmt) for each in outcome.added) and self._surroundings.checks_afterwards(old):
             return self._context.functions.compare(before, after._replace(checked_afterwards=True), Freedom.TEST)

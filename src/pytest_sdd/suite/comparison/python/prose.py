@@ -1,6 +1,7 @@
 """Docstrings and annotations, where nothing but a person reads them."""
 
 import ast
+import re
 from typing import Any
 
 from pytest_sdd.suite.comparison.python.collection import Container, is_fixture, names_test, names_test_class
@@ -89,10 +90,8 @@ def _without_annotations(node: Function) -> Function:
 
 
 def _without_docstring(statement: Statement, body: list[ast.stmt]) -> list[ast.stmt]:
-    reads = not _READS_DOCSTRINGS.isdisjoint(statement.words) or (
-        "__doc__" in statement.module.words and f"{statement.name}.__doc__" in statement.module.text
-    )
-    if reads or any(word in statement.module.text for word in ("function.__doc__", "obj.__doc__")):
+    readers = (each for word in _READS_DOCSTRINGS for each in statement.module.mentions(word))
+    if any(re.search(rf"\b({statement.name}|function|obj)(\.__doc__|\))", each.text) for each in readers):
         return body
     return [each for each in body if not is_docstring(each)]
 

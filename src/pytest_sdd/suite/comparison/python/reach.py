@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable
 from pytest_sdd.suite.comparison.python.module import Statement
 from pytest_sdd.suite.comparison.python.normal import normal
 from pytest_sdd.suite.comparison.python.suite import Suite
-from pytest_sdd.suite.comparison.python.syntax import imports_of, walk
+from pytest_sdd.suite.comparison.python.syntax import imports_of, last_name, walk
 
 _STOPPING = "skip|xfail|importorskip|skipTest|SkipTest|Skipped|add_marker|applymarker"
 _STOP = re.compile(
     rf"(?!pytest\.mark\.|unittest\.skip$)(_?pytest|unittest|\?)\.(.*\.)?({_STOPPING})(\..*)?"
-    r"|(pytest|sys|builtins)\.exit|os\._exit|builtins\.(quit|SystemExit)"
+    r"|(pytest|sys|builtins)\.exit|os\._exit|builtins\.quit"
 )
 _FIXTURE = re.compile(r"_?pytest\w*\.(.*\.)?(yield_)?fixture")
 
@@ -33,6 +33,8 @@ def _find(suite: Suite, nodes: Iterable[ast.AST], is_sought: Callable[[str], obj
         match node:
             case ast.Import() | ast.ImportFrom():
                 return any(is_sought(dotted) for _, dotted in imports_of(node))
+            case ast.Raise(exc=ast.expr() as error) if last_name(error) == "SystemExit":
+                return bool(is_sought("sys.exit"))
             case ast.Call(func=ast.Name(id="getattr"), args=[_, ast.Constant(value=str(name)), *_]):
                 return bool(is_sought(f"?.{name}"))
         if (target := suite.resolve(node)) is None:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from pytest_sdd.suite.comparison.layout import Role
 from pytest_sdd.suite.comparison.python.collection import Container, is_fixture, may_name_tests
 from pytest_sdd.suite.comparison.python.context import Context
+from pytest_sdd.suite.comparison.python.import_rules import is_imported_for_its_effect
 from pytest_sdd.suite.comparison.python.module import Module, Statement
 from pytest_sdd.suite.comparison.python.normal import normal, value_of
 from pytest_sdd.suite.comparison.python.prose import is_test_class
@@ -62,7 +63,7 @@ def _may_hold_tests(suite: Suite, statement: Statement, tests: Collection[Statem
 def _is_there_for_its_effect(suite: Suite, statement: Statement) -> bool:
     """Nothing names it, yet defining it calls something: it may register itself."""
     if statement.imported or is_fixture(statement) or statement.is_mentioned:
-        return False
+        return is_imported_for_its_effect(suite, statement)
     if statement.is_class:
         registers = Container(suite, statement.module, statement).outside_bases or decorators_of(statement.node)
         return bool(registers) and not is_test_class(suite, statement)

@@ -15,6 +15,7 @@ from pytest_sdd.suite.comparison.python.fixtures import Fixture, fixture_of
 from pytest_sdd.suite.comparison.python.freedom import Freedom
 from pytest_sdd.suite.comparison.python.functions import INERT_FIXTURES, Side
 from pytest_sdd.suite.comparison.python.module import Module, Statement
+from pytest_sdd.suite.comparison.python.observers import Observers
 from pytest_sdd.suite.comparison.python.prose import reads_annotations
 from pytest_sdd.suite.comparison.python.special import is_implicit_fixture, is_special
 
@@ -50,6 +51,18 @@ class Surroundings:
             self._known[key] = self._obstacle(old.container, new.container)
         return self._known[key]
 
+    def inert_fixtures(self, old: Test, new: Test) -> frozenset[str]:
+        """A test may start to ask for a fixture that ran for it anyway, or that only builds a value."""
+        before, after = self._context.old_fixtures.closure(old), self._context.new_fixtures.closure(new)
+        observers = Observers(self._sides.new, new.container.module)
+        extra = {name: stack for name, stack in after.items() if stack and name not in before}
+        builders = {
+            name
+            for name, stack in extra.items()
+            if all(not each.autouse and observers.only_builds(each.statement) for each in stack)
+        }
+        return INERT_FIXTURES.difference(extra).union(builders, (name for name, stack in before.items() if stack))
+
     def checks_afterwards(self, test: Test) -> bool:
         """Whether a fixture or a tear-down goes on to assert something once the test has run."""
         fixtures = (
@@ -74,8 +87,9 @@ class Surroundings:
                 return FixtureChange("parameters changed", old.function, new.function)
             if change := self._stack_change(stack or [], successors or []):
                 return change
+        inert = self.inert_fixtures(old, new) if after else frozenset()
         for name, stack in after.items():
-            if stack and name not in inlined:
+            if stack and name not in inlined and name not in inert:
                 cause = "autouse fixture added" if stack[0].autouse else "fixture added to an old test"
                 return FixtureChange(cause, None, stack[0].statement)
             if stack == [] and name not in INERT_FIXTURES and name not in inlined:
