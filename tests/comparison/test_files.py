@@ -138,6 +138,16 @@ def test_data(edits, found, provisional):
     assert (causes(comparison), [each.cause for each in comparison.provisional]) == (found, provisional)
 
 
+@pytest.mark.parametrize(
+    ("old_code", "provisional"),
+    [("", 0), ("SKIPS = 'data/new.json'", 1), ("ALL = list(Path('tests/data').glob('*'))", 1)],
+)
+def test_a_new_tests_own_data_is_harmless_unless_old_code_could_find_it(old_code, provisional):
+    test = (PRICES, "def test_new():\n    assert open('tests/data/new.json')")
+    comparison = judge(test, ("tests/data/new.json", "[]"), given=[(CHECKS, old_code)])
+    assert (comparison.findings, len(comparison.provisional)) == ((), provisional)
+
+
 def test_a_sample_keeps_its_line_ends_and_its_layout():
     assert judge((RECEIPT, "\r\n", "\n"), given=[(RECEIPT, "\n", "\r\n")]).findings
     assert judge(("tests/data/ugly.py", "a=1", "a = 1"), given=[("tests/data/ugly.py", "a=1")]).findings

@@ -2,11 +2,14 @@
 
 import json
 import re
+from collections.abc import Collection
 from enum import Enum, auto
+from functools import cached_property
 from typing import Any
 
+from pytest_sdd.candidate.tree import parents
 from pytest_sdd.suite.comparison.edits import text_edit
-from pytest_sdd.suite.comparison.layout import Layout
+from pytest_sdd.suite.comparison.layout import Layout, Role
 from pytest_sdd.suite.comparison.ledger import Ledger
 from pytest_sdd.suite.comparison.result import finding
 from pytest_sdd.suite.comparison.text import MAX_FILE_BYTES, differing_lines, file_name, is_subsequence, read_text
@@ -15,6 +18,7 @@ _READ_AS_VALUES = (".json", ".jsonl", ".ndjson", ".toml", ".yaml", ".yml", ".ini
 
 
 _QUOTED_FILE = re.compile(r"""["'/]([\w.-]+\.\w+)(?=["'])""")
+_SEARCHES = re.compile(r"glob\(|iterdir|listdir|scandir|walk\(|copytree|exists|is_?file|FileNotFound|OSError|datadir")
 _NEEDS_A_RUN = "Run the gate, which can show that the old tests keep their parameters."
 
 
@@ -27,13 +31,14 @@ class Change(Enum):
 def compare_data(ledger: Ledger, paths: list[str]) -> None:
     snapshot, candidate = ledger.trees
     readers = _readers(ledger.old) if any(path in snapshot for path in paths) else {}
+    additions = _Additions(ledger)
     for path in paths:
         tests = readers.get(file_name(path), [])
         if path not in candidate or path not in snapshot:
             ledger.record(path, candidate.entries.get(path))
             if path in snapshot:
                 ledger.findings.append(finding("data removed", path, tests=tests))
-            else:
+            elif not additions.read_by_new_code_alone(path):
                 ledger.provisional.append(finding("data added", path, next_step=_NEEDS_A_RUN))
             continue
         old, new = (read_text(tree, path).split("\n") for tree in ledger.trees)
@@ -47,6 +52,37 @@ def compare_data(ledger: Ledger, paths: list[str]) -> None:
         elif change is Change.OTHER:
             cause = "frozen file changed" if ledger.old.is_frozen(path) else "data changed"
             ledger.add_for_whole_file(finding(cause, path, line=line, tests=tests, old=before, new=after))
+
+
+class _Additions:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+
+    def read_by_new_code_alone(self, path: str) -> bool:
+        """Changed code names the file, and the old suite neither names it nor looks around for files."""
+        name = file_name(path)
+        if name not in self._named_now or name.startswith(".") or name.endswith(".py"):
+            return False
+        folders = [file_name(each) for each in parents(path)[:2]]
+        looked_for = any("__file__" in words or not words.isdisjoint(folders) for words in self._searchers)
+        return not looked_for and name not in self._named_before
+
+    @cached_property
+    def _named_now(self) -> set[str]:
+        snapshot, candidate = self._ledger.trees
+        changed = (path for path in candidate.changed_from(snapshot) if path.endswith(".py"))
+        modules = (path for path in changed if self._ledger.role(path) in (Role.TESTS, Role.SUPPORT))
+        return {name for path in modules for name in _QUOTED_FILE.findall(read_text(candidate, path))}
+
+    @cached_property
+    def _named_before(self) -> Collection[str]:
+        return _readers(self._ledger.old).keys()
+
+    @cached_property
+    def _searchers(self) -> list[set[str]]:
+        """The words of each old module that lists folders, or asks whether a file is there."""
+        texts = (read_text(self._ledger.snapshot, path) for path in self._ledger.old.modules)
+        return [set(re.findall(r"[\w-]+", text)) for text in texts if _SEARCHES.search(text)]
 
 
 def judge_data(path: str, old: bytes, new: bytes) -> Change:
