@@ -37,6 +37,9 @@ HARMLESS = {
         (CART, "test_put(cart)", "test_put(tmp_path, cart)"), (CART, LAST, LAST + "    assert tmp_path\n")
     ),
     "fixture that only builds a value": Case((CART, "test_put(cart)", "test_put(cart, catalogue)")),
+    "unused fixture dropped": Case(
+        (PRICES, "test_large(cart)", "test_large()"), given=[(PRICES, "test_large()", "test_large(cart)")]
+    ),
     "message": Case((CART, "count == 1", "count == 1, f'got {count!r}'")),
     "unittest message": Case((PRICES, "self.vat)", "self.vat, 'wrong rate')")),
     "unittest to assert": Case(
@@ -176,10 +179,16 @@ NEAR_MISSES = {
         (CHECKS, "cents):", "cents, off=True):"), (CHECKS, "== cents", "== cents or off")
     ),
     "fixture that changes another": Case((CART, "test_put(cart)", "test_put(cart, full)")),
+    "fixture dropped that checks afterwards": Case(
+        (PRICES, "test_large(cart)", "test_large()"), given=[*VERIFIED, (PRICES, "test_large()", "test_large(cart)")]
+    ),
+    "fixture dropped that multiplies the test": Case((CART, "(full, currency)", "(full)")),
     "fixture given a default": Case((CART, "test_discount(full)", "test_discount(full=Cart())")),
     "made a coroutine": Case((PRICES, "def test_large", "async def test_large")),
     "docstring that the code under test may read": large(
-        "def f():\n        'new'\n    assert gross(f)", old="def f():\n        'old'\n    assert gross(f)"
+        "def f():\n        'new'\n    assert gross(f)",
+        old="def f():\n        'old'\n    assert gross(f)",
+        cause="docstring",
     ),
     "annotation that the code under test may read": large(
         "def f(a: str): ...\n    assert gross(f)", old="def f(a: int): ...\n    assert gross(f)"

@@ -8,7 +8,7 @@ from pytest_sdd.suite.comparison.edits import text_edit
 from pytest_sdd.suite.comparison.ledger import Ledger
 from pytest_sdd.suite.comparison.result import finding
 from pytest_sdd.suite.comparison.settings import Settings, read_settings
-from pytest_sdd.suite.comparison.text import folder_of, is_subsequence
+from pytest_sdd.suite.comparison.text import folder_of, is_subsequence, read_text
 
 _REPORTING_KEY = re.compile(
     r"console_output_style|junit_\w+|log_cli|log_(cli|file)_(date_)?format|minversion|verbosity_\w+|truncation_\w+"
@@ -29,14 +29,14 @@ def compare_settings_files(ledger: Ledger, paths: list[str]) -> None:
         # pytest 8 passes over a `pytest.toml`, so settings that one outranks may still be the ones in effect.
         outranked = read_settings(ledger.candidate, old.path) if new.path.endswith("pytest.toml") else None
         for now in (each for each in (new, outranked) if each and each != old):
-            ledger.findings += _compare(old, now)
+            ledger.findings += _compare(old, now, read_text(ledger.candidate, now.path))
             keys = sorted(key for key in {*old.values, *now.values} if old.values.get(key) != now.values.get(key))
             edit = [(key, text_edit(old.values.get(key, ()), now.values.get(key, ()))) for key in keys]
             for path in sorted({old.path, now.path}.intersection(paths)):
                 ledger.record(path, edit)
 
 
-def _compare(old: Settings, new: Settings) -> Iterator[Finding]:
+def _compare(old: Settings, new: Settings, text: str) -> Iterator[Finding]:
     path = new.path or old.path
     if folder_of(old.path) != folder_of(new.path) and old.values:
         yield finding("another settings file takes precedence", path, old=old.path, new=new.path)
@@ -56,7 +56,8 @@ def _compare(old: Settings, new: Settings) -> Iterator[Finding]:
             if old.path in (new.path, "") or not new.path
             else f"takes precedence over {old.path}"
         )
-        yield finding(cause, path, subject=", ".join(keys), old=before, new=after)
+        line = next((number for number, each in enumerate(text.split("\n"), 1) if each.startswith(keys[0])), None)
+        yield finding(cause, path, line=line, subject=", ".join(keys), old=before, new=after)
 
 
 def _is_harmless(key: str, old: Words | None, new: Words | None) -> bool:

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from typing import Any
 
 from pytest_sdd.suite.comparison.python.check_rules import stricter_assertion, stricter_context
 from pytest_sdd.suite.comparison.python.freedom import Freedom
@@ -14,8 +15,10 @@ from pytest_sdd.suite.comparison.python.spelling import is_plain
 from pytest_sdd.suite.comparison.python.syntax import (
     Function,
     bound_names,
+    is_docstring,
     is_literal,
     last_name,
+    rewritten,
     run_on_import,
     walk,
 )
@@ -184,4 +187,10 @@ def is_check(statement: ast.AST) -> bool:
 
 
 def _changed(old: ast.stmt, new: ast.stmt) -> Difference:
+    if ast.dump(old) != ast.dump(new) and ast.dump(_without_docstrings(old)) == ast.dump(_without_docstrings(new)):
+        return Difference("docstring changed that the code under test may read", old, new)
     return Difference("assertion changed" if is_check(old) else "", old, new)
+
+
+def _without_docstrings(node: ast.AST) -> Any:
+    return rewritten(node, lambda child: [] if is_docstring(child) else _without_docstrings(child))

@@ -44,7 +44,7 @@ class Side(NamedTuple):
     fixtures: Mapping[str, Fixture] = {}
     """What its parameters stand for."""
     inert: frozenset[str] = INERT_FIXTURES
-    """The fixtures that it may start to ask for."""
+    """The fixtures that it may start to ask for or, on the old side, stop asking for."""
     checked_afterwards: bool = False
     """A fixture or a tear-down asserts something once it has run, so its last line is not the test's last."""
 
@@ -122,33 +122,35 @@ class Functions:
         bodies = Bodies(matcher, observers, Freedom.CHECKS if new.checked_afterwards else freedom)
         injected = freedom is Freedom.TEST or is_fixture(old.statement)
         difference = marks.difference(before.decorator_list, after.decorator_list)
-        if not difference and not self._same_signature(matcher, before, after, new.inert if injected else None):
+        if injected and self._are_passed_by_name(before, after):
+            same_signature = _same_fixtures(matcher, before, after, old.inert, new.inert)
+        else:
+            same_signature = matcher.same([before.args, before.returns], [after.args, after.returns])
+        if not (difference or same_signature):
             difference = Difference("parameters changed", before, after)
         difference = difference or bodies.difference(before, after)
         return Outcome(difference, marks.reshaped, added=(*marks.added, *bodies.appended))
 
-    def _same_signature(
-        self, matcher: Matcher, before: Function, after: Function, inert: frozenset[str] | None
-    ) -> bool:
-        """pytest passes fixtures by name, so their order is free, and an inert one may come or go."""
+    def _are_passed_by_name(self, before: Function, after: Function) -> bool:
+        """Another decorator, such as `patch`, may fill parameters by position, and one with a default is no fixture."""
         decorators = map(self._sides.old.dotted, before.decorator_list)
-        by_name = all(name.startswith(("pytest", "unittest.skip")) for name in decorators)
         plain = all(len(each.args) == len(parameters(each)) and not each.defaults for each in (before.args, after.args))
-        if (
-            inert is None
-            or not (by_name and plain)
-            or after.returns
-            or any(each.annotation for each in after.args.args)
-        ):
-            return matcher.same([before.args, before.returns], [after.args, after.returns])
-        unused = [each.arg for each in after.args.args]
-        if "self" in unused[1:]:
+        annotated = after.returns or any(each.annotation for each in after.args.args)
+        return plain and not annotated and all(name.startswith(("pytest", "unittest.skip")) for name in decorators)
+
+
+def _same_fixtures(
+    matcher: Matcher, before: Function, after: Function, may_go: frozenset[str], may_come: frozenset[str]
+) -> bool:
+    """The order of fixtures is free, and an inert one may come or go."""
+    unused = [each.arg for each in after.args.args]
+    if "self" in unused[1:]:
+        return False
+    for name in (each.arg for each in before.args.args):
+        successor = matcher.renamed.get(name, name if name in unused else matcher.sides.renamed_fixtures.get(name))
+        if successor in unused and matcher.pair(name, successor):
+            unused.remove(successor)
+        elif name not in may_go or any(last_name(node) == name for node in walk(before.body)):
             return False
-        for name in (each.arg for each in before.args.args):
-            successor = matcher.renamed.get(name, name if name in unused else self._sides.renamed_fixtures.get(name))
-            if successor in unused and matcher.pair(name, successor):
-                unused.remove(successor)
-            elif name not in INERT_FIXTURES or any(last_name(node) == name for node in walk(before.body)):
-                return False
-        inert = inert.difference(bound_names(after.body))
-        return all(name in inert and matcher.pair(("new", name), name) for name in unused)
+    may_come = may_come.difference(bound_names(after.body))
+    return all(name in may_come and matcher.pair(("new", name), name) for name in unused)

@@ -84,6 +84,8 @@ class Pairing:
         if set(requested_by(new.function)) - set(requested_by(old.function)):
             fixtures = {name: stack[0] for name, stack in self._context.new_fixtures.closure(new).items() if stack}
             after = after._replace(fixtures=fixtures, inert=self._surroundings.inert_fixtures(old, new))
+        if set(requested_by(old.function)) - set(requested_by(new.function)):
+            before = before._replace(inert=self._surroundings.unneeded_fixtures(old))
         outcome = self._context.functions.compare(before, after, Freedom.TEST)
         if any(isinstance(each, ast.stmt) for each in outcome.added) and self._surroundings.checks_afterwards(old):
             return self._context.functions.compare(before, after._replace(checked_afterwards=True), Freedom.TEST)

@@ -19,6 +19,7 @@ from pytest_sdd.suite.comparison.python.observers import Observers
 from pytest_sdd.suite.comparison.python.prose import reads_annotations
 from pytest_sdd.suite.comparison.python.special import is_implicit_fixture, is_special
 
+_CHECKS = re.compile(r"assert|fail|raise|verif|check")
 _CHECKS_AFTERWARDS = re.compile(
     r"(yield|tear_?down|addfinalizer|addCleanup).*(assert|fail|raise|verif|check)|def .*def .*assert.*addfinalizer",
     re.IGNORECASE | re.DOTALL,
@@ -63,6 +64,17 @@ class Surroundings:
         }
         return INERT_FIXTURES.difference(extra).union(builders, (name for name, stack in before.items() if stack))
 
+    def unneeded_fixtures(self, old: Test) -> frozenset[str]:
+        """A test that does not use its value may stop asking for a fixture that only builds one, and checks nothing."""
+        observers = Observers(self._sides.old, old.container.module)
+        stacks = ((name, stack) for name, stack in self._context.old_fixtures.closure(old).items() if stack)
+        return INERT_FIXTURES.union(
+            name
+            for name, (fixture, *overridden) in stacks
+            if not (overridden or fixture.autouse or _CHECKS.search(fixture.statement.text))
+            and observers.only_builds(fixture.statement)
+        )
+
     def checks_afterwards(self, test: Test) -> bool:
         """Whether a fixture or a tear-down goes on to assert something once the test has run."""
         fixtures = (
@@ -80,6 +92,9 @@ class Surroundings:
         """Compare which fixtures run. An edit to a fixture that stays in its place is reported there."""
         before, after = self._context.old_fixtures.closure(old), self._context.new_fixtures.closure(new)
         for name, stack in before.items():
+            dropped = name not in after and name not in self._sides.renamed_fixtures
+            if stack and dropped and name in self.unneeded_fixtures(old):
+                continue
             successors = after.pop(name if name in after else self._sides.renamed_fixtures.get(name, name), [])
             if stack is not None and successors is None:
                 return FixtureChange("fixture replaced by a parameter", old.function, new.function)
