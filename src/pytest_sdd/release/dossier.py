@@ -1,6 +1,5 @@
 """An evidence package read back for a decision, with the documents that go with it."""
 
-import hashlib
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,14 +8,13 @@ from typing import TypeVar
 from msgspec import Struct
 
 from pytest_sdd.authority.amendment import Amendment
-from pytest_sdd.authority.json_files import parse_object, read_bytes
 from pytest_sdd.authority.review import Review
 from pytest_sdd.authority.signed import Signed, read_signed
 from pytest_sdd.contract.model import Contract
-from pytest_sdd.digest import digest_document
 from pytest_sdd.errors import UsageError
 from pytest_sdd.evidence import package
-from pytest_sdd.evidence.model import Evidence, Input
+from pytest_sdd.evidence.contents import bound_files, damaged_files
+from pytest_sdd.evidence.model import Evidence
 from pytest_sdd.release.records import Approval, Waiver
 
 APPROVAL = "approval"
@@ -54,16 +52,11 @@ def read_dossier(
     ids = (candidate.tree, candidate.snapshot, candidate.commit or candidate.snapshot, evidence.lineage.trusted.commit)
     if not all(re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", each) for each in ids):
         raise UsageError(f"{document.name} holds a git id that is not one.", "Run the gate again.")
-    bound = [
-        Input(f"file:{package.PATCH}", candidate.hash),
-        Input(f"file:{package.CONTRACT}", evidence.task.contract_digest),
-        *(each for each in evidence.inputs if each.uri.startswith("file:")),
-    ]
-    hashes = dict.fromkeys((each.uri.removeprefix("file:"), each.hash) for each in bound)
-    damaged = tuple(dict.fromkeys(name for name, expected in hashes if _hash_of(folder, name) != expected))
+    damaged = damaged_files(folder, evidence)
 
     def sound(subfolder: str) -> list[Path]:
-        return [folder / name for name, _ in hashes if name.startswith(f"{subfolder}/") and name not in damaged]
+        names = (name for name, _ in bound_files(evidence))
+        return [folder / name for name in names if name.startswith(f"{subfolder}/") and name not in damaged]
 
     return Dossier(
         folder=folder,
@@ -88,16 +81,3 @@ def read_whole(path: Path, waivers: Sequence[Path] = ()) -> tuple[Dossier, Contr
 
 def _read_all(files: Sequence[Path], model: type[Value]) -> tuple[Signed[Value], ...]:
     return tuple(read_signed(file, model) for file in dict.fromkeys(files))
-
-
-def _hash_of(folder: Path, name: str) -> str | None:
-    file = folder / name
-    try:
-        if not (file.resolve().is_relative_to(folder.resolve()) and file.is_file()):
-            return None
-        if name.endswith(".json"):
-            return digest_document(parse_object(read_bytes(file), name))
-        with file.open("rb") as stream:
-            return "sha256:" + hashlib.file_digest(stream, "sha256").hexdigest()
-    except (OSError, ValueError, UsageError):
-        return None
