@@ -58,3 +58,10 @@ def test_postgresql_is_not_started_for_commands_that_do_without(project):
     outcome = project.gate("--sdd-public")
     assert outcome.exit == 0
     assert "postgres" not in str(outcome.evidence["verification"]["environment"]).lower()
+
+
+def test_a_command_may_set_pythonpath_in_a_project_below_the_top(tmp_path):
+    check = "{id: tests, command: PYTHONPATH=. pytest tests, must_pass: ['tests/test_double.py::test_double']}"
+    files = {f"service/{name}": text for name, text in (CALCULATOR | {"task.yaml": contract(check)}).items()}
+    outcome = Project.create(tmp_path / "repo", files).gate("--sdd-public", cwd="service")
+    assert (outcome.exit, outcome.checks["tests"]["reason"]) == (0, "1 passed")

@@ -3,6 +3,7 @@
 from functools import partial
 
 import msgspec
+from msgspec.structs import replace
 
 from pytest_sdd import cache
 from pytest_sdd.contract.model import GUARD_VERIFIER, SCOPE_VERIFIER, Check
@@ -15,7 +16,7 @@ from pytest_sdd.report.findings import headline
 from pytest_sdd.report.text import count
 from pytest_sdd.results import Status
 from pytest_sdd.suite.guard import GuardReport
-from pytest_sdd.suite.observe import CommandOutcome, command_outcome, observe
+from pytest_sdd.suite.observe import CommandOutcome, Observed, command_outcome, observe, with_shims
 
 Failures = dict[str, tuple[str, ...]]
 """The commands that failed, each with its failed tests. No tests means that the whole command must run again."""
@@ -43,12 +44,13 @@ class PublicRun:
         ]
 
     def run_command(self, check: Check) -> CommandOutcome:
-        run = partial(run_command, self._stage, self._case.candidate, check)
         only = self._only.get(check.id) or None
         # The tests that must pass may be among those left out.
-        judged = msgspec.structs.replace(check, must_pass=()) if only else check
-        observed = observe(run, self._case.scratch, only=only)
-        outcome = command_outcome(judged, observed)
+        judged = replace(check, must_pass=()) if only else check
+        observed = self._observe(check, only)
+        if observed.lost_witness:
+            observed = self._observe(replace(check, command=with_shims(check.command or "")), only)
+        outcome = command_outcome(judged, observed, self._case.root)
         if outcome.status is Status.PASS:
             self._failures.pop(check.id, None)
         else:
@@ -66,6 +68,9 @@ class PublicRun:
             approval_digest=result.approval_digest,
             approved=self._case.approved,
         )
+
+    def _observe(self, check: Check, only: tuple[str, ...] | None) -> Observed:
+        return observe(partial(run_command, self._stage, self._case.candidate, check), self._case.scratch, only=only)
 
     def _reason_to_leave_out(self, check: Check) -> str | None:
         if check.command:
