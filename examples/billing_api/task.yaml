@@ -37,10 +37,12 @@ acceptance:
   - id: sealed_cancelled_slice
     verifier: reminder-contract-v4
     expect: enqueued_count == 0
+    covers: [cancelled_at_enqueue_commit_never_enqueued]
     required: true
   - id: invoice_integrity
     verifier: table-hash-compare
     expect: before_hash == after_hash
+    covers: [invoice_state_unchanged, billing_state_change]
     required: true
   - id: scope_guard
     verifier: changed-path-policy

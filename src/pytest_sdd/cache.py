@@ -20,11 +20,11 @@ def cache_folder() -> Path:
 def load(kind: str, key: str) -> bytes | None:
     """Give what was stored under `key`, or None if it is absent or damaged."""
     try:
-        stored = (cache_folder() / kind / key).read_bytes()
+        with (cache_folder() / kind / key).open("rb", buffering=0) as stored:
+            checksum, data = stored.read(_CHECKSUM_BYTES), stored.readall()
     except OSError:
         return None
-    data = stored[_CHECKSUM_BYTES:]
-    return data if stored[:_CHECKSUM_BYTES] == _checksum(key, data) else None
+    return data if checksum == _checksum(key, data) else None
 
 
 def store(kind: str, key: str, data: bytes) -> None:
@@ -36,4 +36,6 @@ def store(kind: str, key: str, data: bytes) -> None:
 
 
 def _checksum(key: str, data: bytes) -> bytes:
-    return hashlib.sha256(key.encode() + data).digest()
+    checksum = hashlib.sha256(key.encode())
+    checksum.update(data)
+    return checksum.digest()

@@ -27,9 +27,7 @@ FLAGS: dict[str, dict[str, Any]] = {
 
 
 def add_flags(add: Callable[..., object], prefix: str, names: Iterable[str] = FLAGS) -> None:
-    wanted = list(names)
-    # Under a contract with authorities, an approval comes as an amendment.
-    for name in dict.fromkeys(wanted + ["amendment"] * ("approved" in wanted)):
+    for name in names:
         add(f"--{prefix}{name}", dest=_destination(name), **FLAGS[name])
 
 

@@ -136,3 +136,8 @@ def test_outside_a_repository_the_cause_is_named(tmp_path):
     outcome = Project(tmp_path).sdd("check", "task.yaml")
     assert outcome.exit == 4
     assert "not in a git checkout" in outcome.output
+
+
+def test_a_document_handed_to_the_run_is_no_part_of_the_change(project):
+    project.write({"answer.txt": "42\n", "usage.json": '{"task_id": "TASK-1", "wall_seconds": 1, "actions": []}'})
+    assert changed(project.verify("--usage=usage.json")) == ["answer.txt"]

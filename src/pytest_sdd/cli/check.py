@@ -18,7 +18,7 @@ EXAMPLE = "sdd check task.yaml --candidate my-branch"
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("sdd_contract", metavar="CONTRACT", help="the contract's file")
-    add_flags(parser.add_argument, "", ("candidate", "trusted", "approved", "approved-by"))
+    add_flags(parser.add_argument, "", ("candidate", "trusted", "approved", "approved-by", "amendment"))
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
 
 

@@ -23,7 +23,7 @@ echo '{"hook_event_name": "Stop"}' | sdd hook task.yaml
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("sdd_contract", nargs="?", default="task.yaml", metavar="CONTRACT", help="default: task.yaml")
     parser.add_argument("--public", dest="sdd_public", action="store_true", help="on a stop, run the commands too")
-    add_flags(parser.add_argument, "", ("trusted", "python", "approved", "approved-by"))
+    add_flags(parser.add_argument, "", ("trusted", "python", "approved", "approved-by", "amendment"))
 
 
 def run(arguments: Namespace) -> int:

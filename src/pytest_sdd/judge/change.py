@@ -62,6 +62,6 @@ def seal_change(
 
 def _outputs(repository: Repository, options: Options, root: str) -> list[str]:
     environments = (Path(sys.prefix), options.python and options.python.absolute().parent.parent)
-    places = filter(None, (options.evidence, options.junit, *environments))
+    places = filter(None, (options.evidence, options.junit, *options.papers, *environments))
     inside = (path_in_repository(place, (repository.top,)) for place in places)
     return [from_top(root, ".sdd"), *(path for path in inside if path and path != root)]

@@ -17,6 +17,7 @@ from pytest_sdd.report.text import count
 from pytest_sdd.results import CheckResult, Finding, Status, decide
 
 _WORST_FIRST = (Status.FAIL, Status.NOT_RUN, Status.PASS)
+_PAPERS = (f"file:{package.USAGE}", f"file:{package.REVIEWS}/")
 
 
 class Package(NamedTuple):
@@ -83,6 +84,7 @@ def _facets(shard: Evidence) -> dict[str, object]:
         "checks": tuple((check.id, check.required) for check in shard.verification.checks),
         "verifiers": shard.verification.verifier_version,
         "database set-up": tuple(item for item in shard.inputs if item.uri.startswith("setup:")),
+        "usage record or reviews": tuple(item for item in shard.inputs if item.uri.startswith(_PAPERS)),
     }
 
 
