@@ -1,7 +1,7 @@
 """Settings, commands, CI, plugins, and files that hide others."""
 
 import pytest
-from support.comparing import CART, CHECKS, CONFTEST, Case, judge
+from support.comparing import CART, CHECKS, CONFTEST, Case, causes, judge
 
 PROJECT = "pyproject.toml"
 OPTIONS = (
@@ -41,6 +41,52 @@ def ci(*edits):
 def test_a_change_outside_pytests_settings_needs_no_replay():
     comparison = judge((PROJECT, "[tool.ruff]\nline-length = 80"))
     assert (comparison.changed, comparison.replay) == ((), {})
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "grep -qx 42 FILE",
+        "grep -c python FILE",
+        "timeout 5 grep -q run FILE",
+        "mypy . FILE",
+        "python -m mypy FILE",
+        "uv run --frozen shellcheck FILE",
+        "diff <(python app.py) FILE",
+        "test $(cat FILE) = 42",
+        "python app.py 42 FILE",
+        "lint-all 80 FILE",
+    ],
+)
+def test_a_file_that_a_command_only_reads_is_source(command):
+    given = [("app.py", "print(42)"), ("ci/answer", "#!/bin/sh\necho 41")]
+    comparison = judge(("ci/answer", "41", "42"), given=given, commands=(command.replace("FILE", "ci/answer"),))
+    assert (comparison.findings, comparison.changed) == ((), ())
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "A=1 FILE",
+        "timeout -k 1 5s FILE",
+        "nohup nice -n 5 FILE",
+        "bash -o pipefail FILE",
+        "bash -ec 'true && FILE'",
+        "sh < FILE",
+        "uv run --with rich FILE",
+        "retry 3 ./FILE",
+        "secrets-tool -- FILE",
+        "while ! FILE; do :; done",
+        "{ FILE; }",
+        "(true; . FILE) > out",
+        "diff <(FILE) expected",
+        'test "$(FILE)" = 42',
+    ],
+)
+def test_a_file_that_a_command_runs_defines_it(command):
+    given = [("ci/answer", "#!/bin/sh\necho 41")]
+    comparison = judge(("ci/answer", "41", "42"), given=given, commands=(command.replace("FILE", "ci/answer"),))
+    assert causes(comparison) == ["a check's command changed"]
 
 
 HARMLESS = {

@@ -33,8 +33,19 @@ TOOL_FILES = {
 SHARED_FILES = ("pyproject.toml", "setup.cfg", "tox.ini")
 
 _RUNNERS = frozenset({"hatch", "invoke", "just", "nox", "pdm", "poe", "task", "tox"})
-_WRAPPER = re.compile(r"(ba|da|z)?sh|python[\d.]*|source|\.|env|exec|time(out)?|run|xvfb-run|if|then|else|do|!|\d+")
-# A Python program that a command runs may be the product itself. These marks tell a check's own script from it.
+# What follows one of these is a program to run.
+_LAUNCHER = re.compile(
+    r"(ba|da|k|z)?sh|python[\d.]*|node|perl|ruby|env|exec|command|time(out)?|nice|nohup|sudo|xargs|uvx|run|xvfb-run|--|\{"
+)
+_KEYWORD = re.compile(r"source|\.|if|then|elif|else|while|until|do|!")
+# These start none of the files that they are given.
+_READER = re.compile(
+    r"[ef]?grep|rg|diff|cmp|cat|head|tail|wc|sort|jq|test|\[\[?|echo|printf|ls|cp|mv|rm|touch|chmod|\w+sum"
+    r"|black|flake8|isort|mypy|pre-commit|pylint|pyright|ruff|shellcheck"
+)
+_OPTION = re.compile(r"-(?!-$)|\w+=|<$")
+_AMOUNT = re.compile(r"[\d.]+[smhd]?")
+# A program that a command runs may be the product itself. These marks tell a check's own script from it.
 _CHECKING_PATH = re.compile(r"(^|/)\.?(scripts?|tools?|ci)/|test|check|lint|verify")
 _CHECKING_CODE = re.compile(r"\b(pytest|unittest|doctest)\b")
 
@@ -69,36 +80,52 @@ class Reach:
                 self._follow_words(words, folder)
 
     def _follow_words(self, words: list[str], folder: str) -> None:
+        """Tell the programs from their arguments. One that is not known may still start pytest, make or a script."""
+        is_program = True
         for index, word in enumerate(words):
-            name, rest = file_name(word), words[index + 1 :]
-            before = next((earlier for earlier in reversed(words[:index]) if not re.match(r"-|\w+=", earlier)), "env")
-            started = bool(_WRAPPER.fullmatch(file_name(before)))
-            if started:
-                self._add_program(word, folder, as_module=words[index - 1] == "-m")
+            name, rest, before = file_name(word), words[index + 1 :], words[index - 1] if index else ""
             if name in ("pytest", "py.test") and "install" not in words[:index]:
-                self.runs.append(Run(folder, tuple(rest)))
-                self.scripts.update(from_top(folder, each[1:]) for each in rest if each.startswith("@"))
-                if any(each.startswith("--cov") for each in rest):
-                    self._add_tool("coverage", folder)
+                self._add_run(rest, folder)
                 return
             if name in ("make", "gmake"):
                 self._add_make(rest, folder)
                 return
-            if started and name in TOOL_FILES:
+            if _OPTION.match(word):
+                continue
+            path = from_top(folder, word.replace(".", "/") + ".py" if before == "-m" else word)
+            if is_program or word.endswith(".sh") or (word.startswith("./") and self._has_shebang(path)):
+                self._add_program(word, path, folder)
+            if not is_program:
+                is_program = bool(_LAUNCHER.fullmatch(name))
+                continue
+            if name in TOOL_FILES:
                 self._add_tool(name, folder)
-            elif started and words[index - 1] == "-c":
+            if _READER.fullmatch(name) and path not in self._tree:
+                return
+            if re.fullmatch(r"-[a-z]*c", before):
                 self._follow(word, folder)
+            # As in `timeout 5 x` and `python -W error x`, a launcher's own arguments come before the program.
+            is_value = before.startswith("-") and before not in ("-m", "-c", "--") and path not in self._tree
+            is_program = is_value or any(each.fullmatch(name) for each in (_LAUNCHER, _KEYWORD, _AMOUNT))
 
-    def _add_program(self, word: str, folder: str, *, as_module: bool) -> None:
-        path = from_top(folder, word.replace(".", "/") + ".py" if as_module else word)
+    def _has_shebang(self, path: str) -> bool:
+        return read_text(self._tree, path).startswith("#!")
+
+    def _add_run(self, arguments: list[str], folder: str) -> None:
+        self.runs.append(Run(folder, tuple(arguments)))
+        self.scripts.update(from_top(folder, each[1:]) for each in arguments if each.startswith("@"))
+        if any(each.startswith("--cov") for each in arguments):
+            self._add_tool("coverage", folder)
+
+    def _add_program(self, word: str, path: str, folder: str) -> None:
         if path not in self._tree and "$" in word:
             # As in "$(dirname "$0")/lib.sh": any script of that name may be meant.
             for script in matching(self._tree.entries, f"*/{file_name(word)}") if word.endswith(".sh") else ():
                 self._add_script(script, folder)
         elif path in self._tree:
             text = read_text(self._tree, path)
-            is_python = path.endswith(".py") or "python" in text.partition("\n")[0]
-            if not is_python or _CHECKING_PATH.search(path) or _CHECKING_CODE.search(text):
+            may_be_product = path.endswith((".py", ".js", ".pl", ".rb")) or "python" in text.partition("\n")[0]
+            if not may_be_product or _CHECKING_PATH.search(path) or _CHECKING_CODE.search(text):
                 self._add_script(path, folder)
 
     def _add_script(self, path: str, folder: str) -> None:
@@ -182,12 +209,20 @@ def _simple_commands(script: str) -> Iterator[list[str]]:
         except ValueError:
             tokens = line.split()
         words: list[str] = []
-        for token in (*tokens, ";"):
+        outer: list[list[str]] = []  # Commands that go on after the bracket, as in `diff <(x) y`.
+        for token in tokens:
             if token.strip(";&|()"):
                 words.append(token)
-            elif words:
-                yield words
-                words = []
+                for inner in re.findall(r"\$\(([^()]+)\)", token):
+                    yield from _simple_commands(inner)
+                continue
+            for mark in token:
+                if mark == "(":
+                    outer.append(words)
+                elif words:
+                    yield words
+                words = outer.pop() if mark == ")" and outer else []
+        yield from filter(None, (*outer, words))
 
 
 def _strings(value: object) -> Iterator[str]:
