@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.comparing import CART, CHECKS, CONFTEST, PRICES, judge, shop
 
+from pytest_sdd.report.findings import describe_findings
 from pytest_sdd.results import Finding
 
 WEAKER = (CART, "count == 1", "count >= 0")
@@ -104,3 +105,10 @@ def test_shuffling_and_reprinting_a_modules_functions_is_harmless(data):
     shuffled = [node for node in body if node not in functions] + data.draw(st.permutations(functions))
     comparison = judge((path, None), (path, "\n".join(map(ast.unparse, shuffled))))
     assert (comparison.findings, comparison.renames) == ((), {})
+
+
+def test_approval_is_offered_once():
+    first, second = judge((CART, "count == 1", "count"), (PRICES, "== 1200", "> 0")).findings
+    assert describe_findings([first], "9f2c")[-1] == "  Restore it, or ask a maintainer to approve 9f2c."
+    offers = [line for line in describe_findings([first, second], "9f2c") if "approve" in line]
+    assert offers == ["If these changes are meant, ask a maintainer to approve 9f2c."]

@@ -13,7 +13,7 @@ from pytest_sdd.suite.comparison.python.pairing import Pairing
 from pytest_sdd.suite.comparison.python.removals import report_removals
 from pytest_sdd.suite.comparison.python.suite import Suite
 
-_CORRECT_IT = "Correct it or, if it is meant to be so, ask a maintainer to approve the change."
+_CORRECT_IT = "Correct it, or ask a maintainer to approve the change."
 
 
 def compare_modules(old: Suite, new: Suite, changed: Sequence[str]) -> Context:
