@@ -10,6 +10,8 @@ from pytest_sdd.adoption.diagnosis import install_advice
 from pytest_sdd.cli import main
 from pytest_sdd.contract.loader import load_contract
 
+DJANGO = {"manage.py": "os.environ.setdefault('DJANGO_SETTINGS_MODULE', 'web.settings')", "shop/test_a.py": TEST}
+
 
 @pytest.fixture
 def start(tmp_path, monkeypatch):
@@ -42,7 +44,7 @@ def test_from_init_to_a_blocked_change(start):
         ({}, []),
         ({}, ["--verifier", "--database"]),
         ({"db/schema.sql": "CREATE TABLE invoices (id int PRIMARY KEY);"}, ["--database", "invoices", "--ci"]),
-        ({"manage.py": ""}, ["--database", "invoices", "audit.No", "--ci", "gitlab"]),
+        (DJANGO, ["--database", "invoices", "audit.No", "--ci", "gitlab"]),
     ],
 )
 def test_the_contract_lints_clean(start, extra, options, capsys):
@@ -60,12 +62,47 @@ def test_the_contract_lints_clean(start, extra, options, capsys):
         ({"tox.ini": "[pytest]\npython_files = check_*.py\n", "qa/check_a.py": TEST}, "pytest qa"),
         ({"test_a.py": TEST, "a.py": ""}, "pytest"),
         ({"tests.py": TEST, "app/tests.py": "# none yet\n"}, "pytest tests.py"),
+        (DJANGO, "pytest --ds=web.settings"),
+        ({f"src/{path}": text for path, text in DJANGO.items()}, "pytest --ds=web.settings"),
+        (DJANGO | {"blog/tests.py": TEST}, "pytest --ds=web.settings -o 'python_files=test*.py *_test.py'"),
+        (DJANGO | {"pytest.ini": "[pytest]\nDJANGO_SETTINGS_MODULE = web.testing\n"}, "pytest"),
+        (DJANGO | {"conftest.py": "django.setup()"}, "pytest"),
+        (DJANGO | {"manage.py": "import flask"}, "pytest shop"),
     ],
 )
 def test_it_finds_the_tests(start, files, command):
     project = start(files)
     assert main(["init"]) == 0
     assert written(project).acceptance[0].command == command
+
+
+@pytest.mark.parametrize(
+    ("files", "prepare"),
+    [
+        ({"setup.py": "setup(ext_modules=[Extension('shop._fast', ['fast.c'])])"}, "python setup.py build_ext"),
+        ({"pyproject.toml": "[[tool.setuptools.ext-modules]]\nname = 'fast'"}, "setuptools.setup()' build_ext"),
+    ],
+)
+def test_extension_modules_are_built_in_each_copy(start, files, prepare, capsys):
+    project = start(SHOP | files)
+    assert main(["init", "--verifier"]) == 0
+    assert prepare in written(project).suite.prepare
+    assert "needs setuptools" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("files", "migrate"),
+    [
+        ({"alembic.ini": ""}, "alembic upgrade head"),
+        ({"migrations/alembic.ini": "", "migrations/env.py": "import flask"}, "flask db upgrade"),
+        ({"src/manage.py": DJANGO["manage.py"]}, "python src/manage.py migrate"),
+    ],
+)
+def test_it_finds_the_migrations(start, files, migrate):
+    project = start(SHOP | files)
+    assert main(["init", "--database", "no"]) == 0
+    database = written(project).database
+    assert (database.migrate, list(database.protected)) == (migrate, ["no"])
 
 
 def test_it_finds_the_remotes_default_branch_and_the_project(start, monkeypatch, capsys):

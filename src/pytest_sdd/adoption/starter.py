@@ -21,6 +21,8 @@ WORKFLOWS = {"github": ".github/workflows/sdd.yml", "gitlab": ".gitlab/sdd.yml"}
 PLACEHOLDER = "YOUR_ORG/pytest-sdd"
 
 _SOURCE = re.compile(r"(?:git\+)?(?P<url>(?:https|ssh|file)://[^\s'\"$`]+?)@(?P<revision>[\w./-]+)", re.ASCII)
+_NOT_TEXT = ("null", "true", "false", "on", "off", "yes", "no")
+"""Words that YAML reads as other values."""
 
 
 class Wishes(Struct, frozen=True, kw_only=True):
@@ -78,5 +80,5 @@ def _installed_from() -> str | None:
 
 
 def _scalar(text: str) -> str:
-    plain = re.fullmatch(r"[A-Za-z][\w ./@-]*\w", text) and text.lower() not in ("null", "true", "false", "on", "off")
+    plain = re.fullmatch(r"[A-Za-z][\w ./@=-]*\w", text) and text.lower() not in _NOT_TEXT
     return text if plain else json.dumps(text, ensure_ascii=False)

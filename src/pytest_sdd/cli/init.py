@@ -64,7 +64,10 @@ def _write(files: dict[str, str]) -> None:
 def _advice(survey: Survey, files: dict[str, str], contract: str) -> Iterator[str]:
     yield from (f"Wrote {path}" for path in files)
     if contract in files:
-        yield f"It compares each change with {survey.branch}, and runs `{survey.test_command}`."
+        yield f"It compares each change with {survey.branch}, and runs `{survey.test.line}`."
+        for command in (survey.build, survey.test):
+            if command and command.needs:
+                yield f"`{command.line}` needs {command.needs}. Install it, and list it among the tests' requirements."
         if not survey.has_tests:
             yield f"No tests were found. Write one, or correct the command in {contract}."
     yield from (
