@@ -1,5 +1,6 @@
 """Repositories as they really are."""
 
+import json
 import os
 
 import pytest
@@ -139,5 +140,6 @@ def test_outside_a_repository_the_cause_is_named(tmp_path):
 
 
 def test_a_document_handed_to_the_run_is_no_part_of_the_change(project):
-    project.write({"answer.txt": "42\n", "usage.json": '{"task_id": "TASK-1", "wall_seconds": 1, "actions": []}'})
+    usage = {"task_id": "TASK-1", "contract_version": "v1", "wall_seconds": 1, "actions": [], "effects": []}
+    project.write({"answer.txt": "42\n", "usage.json": json.dumps(usage)})
     assert changed(project.verify("--usage=usage.json")) == ["answer.txt"]

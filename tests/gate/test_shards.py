@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from support.contracts import TESTS, verifier, with_verifiers
+from support.contracts import TESTS, contract, verifier, with_verifiers
 from support.projects import Project
 
 MANY = "".join(f"def test_{n}():\n    assert double({n}) == {2 * n}\n" for n in range(12))
@@ -71,3 +71,11 @@ def test_anything_but_one_whole_run_is_inconclusive(project, shards, tmp_path, f
     merged = merge(project, first, *others[fault])
     assert (merged.exit, merged.verdict) == (1, "INCONCLUSIVE")
     assert fault in merged.output
+
+
+@pytest.mark.parametrize(("body", "status"), [("assert True", "PASS"), ("pytest.skip()", "NOT_RUN")])
+def test_a_shard_with_no_test_counts_for_nothing(tmp_path, body, status):
+    test = f"import pytest\ndef test_alone():\n    {body}\n"
+    project = Project.create(tmp_path / "repo", {"task.yaml": contract(TESTS), "tests/test_alone.py": test})
+    merged = merge(project, *(project.verify(f"--shard={k}/2").folder for k in (1, 2)))
+    assert merged.statuses["tests"] == status

@@ -116,10 +116,14 @@ def _join_findings(findings: Sequence[Finding]) -> tuple[Finding, ...]:
     """One cause stays one finding, though each shard saw it in other tests."""
     causes: dict[Finding, list[Finding]] = {}
     for finding in findings:
-        causes.setdefault(replace(finding, tests=(), next_step=""), []).append(finding)
+        # A run names the test as the subject only where it saw no other.
+        incidental = finding.line and finding.origin != "comparison" and finding.subject in "".join(finding.tests)
+        cause = replace(finding, subject="" if incidental else finding.subject, tests=(), next_step="")
+        causes.setdefault(cause, []).append(finding)
     return tuple(
         replace(
             cause,
+            subject=views[0].subject if len({view.subject for view in views}) == 1 else "",
             tests=tuple(dict.fromkeys(test for view in views for test in view.tests)),
             next_step=max((view.next_step for view in views), key=len),
         )

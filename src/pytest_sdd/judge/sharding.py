@@ -2,6 +2,7 @@
 
 from pytest_sdd.contract.model import GUARD_VERIFIER, Contract
 from pytest_sdd.results import CheckResult, Status
+from pytest_sdd.suite.outcome import IDLE_SHARD
 
 _ELSEWHERE = "It belongs to shard "
 
@@ -17,4 +18,4 @@ def left_to_other_shards(contract: Contract, share: tuple[int, int] | None) -> d
 
 
 def is_left_to_another(result: CheckResult) -> bool:
-    return result.status is Status.NOT_RUN and result.reason.startswith(_ELSEWHERE)
+    return result.status is Status.NOT_RUN and result.reason.startswith((_ELSEWHERE, IDLE_SHARD))

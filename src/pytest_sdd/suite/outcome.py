@@ -17,6 +17,7 @@ LOST_WITNESS = (
     "pytest could not import the witness, because the command replaces or ignores PYTHONPATH. "
     "Start it as `pytest` or `python -m pytest`, or add to PYTHONPATH instead."
 )
+IDLE_SHARD = "pytest ran no test in this shard."
 
 _MISSING_PROGRAM = re.compile(r"^.*(not found|Permission denied|No such file or directory)$", re.MULTILINE)
 _MISSING_PYTEST = re.compile(r"^\S+: No module named pytest$", re.MULTILINE)
@@ -65,14 +66,17 @@ def _decide(check: Check, observed: Observed, root: str) -> tuple[Status, str, l
     outcomes = Counter[str](result.outcome for results in heard.results.values() for result in results)
     tally = ", ".join(f"{number:,} {outcome}" for outcome, number in sorted(outcomes.items()))
     skipped = outcomes["skipped"] or any(record.skipped for record in heard.uncollected.values())
-    all_skipped = skipped and not (heard.failed or heard.fault or any(outcomes[outcome] for outcome in _RAN))
+    idle = not (heard.failed or heard.fault or any(outcomes[outcome] for outcome in _RAN))
+    all_skipped = skipped and idle
     # pytest exits with 5 where every module skipped itself.
     if done.returncode and not (all_skipped and heard.statuses == [done.returncode] == [5]):
         ending = f"killed by signal {-done.returncode}" if done.returncode < 0 else f"exit status {done.returncode}"
         return Status.FAIL, "; ".join(filter(None, (ending, heard.fault, tally))), _failures(heard)
     if unmet := [line for wanted in check.must_pass for line in _unmet(root, wanted, observed)]:
         return Status.FAIL, "a test in must_pass did not pass", unmet
-    if all_skipped and (outcomes or not observed.shard):
+    if observed.shard and heard.sessions and idle:
+        return Status.NOT_RUN, IDLE_SHARD, _skips(heard)
+    if all_skipped:
         return Status.NOT_RUN, "pytest skipped every test. Give the tests what they need.", _skips(heard)
     return Status.PASS, tally or "exit status 0", []
 
