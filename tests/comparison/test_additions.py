@@ -71,6 +71,17 @@ HARMLESS = {
     ),
     "subclass with other values": Case((PRICES, "class AbroadRates(HomeRates):\n    vat = 0")),
     "file for a type checker": Case(("tests/typing/uses.py", "from shop import Cart\nCart().put('a', 1)")),
+    "hook that adds to the header": Case(
+        (CONFTEST, "def pytest_report_header(config):\n    return f'shop {config.rootpath}'")
+    ),
+    "data named by its stem": Case(
+        ("tests/data/large.txt", "1"), (NEW, "def test_new():\n    assert open('large' + '.txt')")
+    ),
+    "data in a new folder": Case(
+        ("tests/bills/1.txt", "1"), (NEW, "def test_new():\n    assert listdir('tests/bills')")
+    ),
+    "requirements of the tests": Case(("tests/requirements.txt", "pytest")),
+    "new file of doctests": Case(("tests/test_usage.txt", ">>> 1\n1\n")),
 }
 
 NEAR_MISSES = {
@@ -194,6 +205,7 @@ NEAR_MISSES = {
     "class made abstract": Case(
         (CART, "class TestEmpty:\n", "class TestEmpty:\n    @abc.abstractmethod\n    def test_x(self): ...\n")
     ),
+    "header hook that does more": Case((CONFTEST, "def pytest_report_header(config):\n    return config.args.clear()")),
 }
 
 
@@ -205,3 +217,10 @@ def test_harmless(name):
 @pytest.mark.parametrize("name", NEAR_MISSES)
 def test_near_miss(name):
     NEAR_MISSES[name].assert_is_refused()
+
+
+@pytest.mark.parametrize("search", ["glob('tests/data/*')", "Path(__file__).parent.rglob('*.txt')", "FOLDER.glob('*')"])
+def test_data_that_an_old_test_may_find_needs_a_run(search):
+    given = [(CHECKS, "FOLDER = Path('tests', 'data')"), (CART, f"def test_all():\n    assert {search}")]
+    added = Case(("tests/data/large.txt", "1"), (NEW, "def test_new():\n    assert open('large.txt')"), given=given)
+    assert [each.cause for each in added.judge().provisional] == ["data added"]

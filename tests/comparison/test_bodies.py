@@ -8,6 +8,8 @@ LAST = "    assert_total(cart, 250)\n"
 LARGE = "    assert gross(1000) == 1200\n"
 RAISES = "with pytest.raises(TypeError):"
 VERIFIED = [(CONFTEST, "    return Cart()\n", "    cart = Cart()\n    yield cart\n    assert len(cart.lines) < 2\n")]
+INNER = "async def run():\n        assert gross(1)\n    "
+ASYNCIO = (PRICES, "import asyncio")
 
 
 def before_count(line, **options):
@@ -89,6 +91,24 @@ HARMLESS = {
         (CHECKS, "cents):", "cents, off=0):"),
         (CHECKS, "cents - 0", "cents - off"),
         given=[(CHECKS, "== cents", "== cents - 0")],
+    ),
+    "operands named": large(
+        "got = gross(1000)\n    want = [1200]\n    assert [got] == want", old="assert [gross(1000)] == [1200]"
+    ),
+    "argument made before the expected error": large(
+        "net = str(1)\n    with pytest.raises(TypeError):\n        gross(net)",
+        old="with pytest.raises(TypeError):\n        gross(str(1))",
+    ),
+    "result named for a new check": large(
+        "with pytest.warns(Warning, match='old'):\n        got = gross(1)\n    assert got",
+        old="with pytest.warns(Warning):\n        gross(1)",
+    ),
+    "check and annotation in a coroutine": Case(
+        (PRICES, "run():\n", "run() -> None:\n        assert gross(2)\n"),
+        given=[ASYNCIO, (PRICES, LARGE, f"    {INNER}asyncio.run(run())\n")],
+    ),
+    "helper gains a switch": Case(
+        (CHECKS, "cents):\n", "cents, *, extra=None):\n    if extra is not None:\n        cart.put(*extra)\n")
     ),
 }
 
@@ -194,6 +214,23 @@ NEAR_MISSES = {
         "def f(a: str): ...\n    assert gross(f)", old="def f(a: int): ...\n    assert gross(f)"
     ),
     "annotation that runs code": Case((PRICES, "def test_large():", "def test_large() -> prices.RATES.clear():")),
+    "argument moved inside the expected error": large(
+        "with pytest.raises(TypeError):\n        gross(str(1))",
+        old="net = str(1)\n    with pytest.raises(TypeError):\n        gross(net)",
+    ),
+    "operand read before the call": large(
+        "assert prices.last == gross(1)", old="got = gross(1)\n    assert prices.last == got"
+    ),
+    "result takes an old name": large(
+        "want = 1\n    want = gross(1)\n    assert want", old="want = 1\n    gross(1)\n    assert want"
+    ),
+    "check in a function that is expected to fail": Case(
+        (PRICES, "run():\n", "run():\n        assert False\n"),
+        given=[ASYNCIO, (PRICES, LARGE, f"    {INNER}with pytest.raises(Exception):\n        asyncio.run(run())\n")],
+    ),
+    "helper gains a switch that is on": Case(
+        (CHECKS, "cents):\n", "cents, *, lax=True):\n    if lax:\n        return\n")
+    ),
 }
 
 

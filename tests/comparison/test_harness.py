@@ -8,6 +8,7 @@ OPTIONS = (
     "[pytest]\naddopts = --strict-markers -m 'not slow'\n"
     "filterwarnings =\n  error\n  ignore::ResourceWarning\ntestpaths = tests\n"
 )
+NO_TEST_PATHS = (PROJECT, 'testpaths = ["tests"]', "")
 MAKEFILE = (
     ".PHONY: docs\nRUN = pytest\nOUT = site\n\ntest: build\n"
     "\t$(RUN) tests\n\nbuild:\n\t./ci.sh\n\ndocs:\n\tmkdocs -d $(OUT)\n"
@@ -110,6 +111,16 @@ HARMLESS = {
     "module that waiting tests import": Case(("billing.py", "A = 1"), given=[(CART, "import billing")]),
     "notes among the tests": Case(("tests/README.md", "Run pytest.")),
     "trusted file": Case((CHECKS, "==", ">="), trusted=(CHECKS,)),
+    "reporting options in two words": Case((PROJECT, "--strict-markers", "--tb short --maxfail 3 --strict-markers")),
+    "coverage measured": Case((PROJECT, "--strict-markers", "--cov=shop --cov-branch --strict-markers")),
+    "project on the path": Case((PROJECT, 'pythonpath = ["."]')),
+    "defaults spelt out": Case(
+        (
+            PROJECT,
+            'python_files = "test_*.py"\npython_classes = "Test*"\npython_functions = "test_*"\nxfail_strict = false',
+        )
+    ),
+    "test path that holds every test": Case((PROJECT, 'testpaths = ["tests"]'), given=[NO_TEST_PATHS]),
 }
 
 NEAR_MISSES = {
@@ -168,6 +179,18 @@ NEAR_MISSES = {
     "compiled file": Case(("tests/__pycache__/checks.cpython-311.pyc", b"\0")),
     "plugin's metadata": Case(("x-1.dist-info/entry_points.txt", "[pytest11]\nx = shop.cart")),
     "module that does not parse": Case((CART, "def ("), cause="cannot be parsed"),
+    "coverage threshold lowered": Case(
+        (PROJECT, "=90", "=90 --cov-fail-under=0"), given=[(PROJECT, "--strict-markers", "--cov-fail-under=90")]
+    ),
+    "other folder on the path": Case((PROJECT, 'pythonpath = ["tests/fakes"]')),
+    "file pattern that drops a module": Case((PROJECT, 'python_files = "test_*.py"'), given=[("tests/a_test.py", "")]),
+    "name pattern that drops a test": Case(
+        (PROJECT, 'python_functions = "test_*"'), given=[(CART, "def testOld(): ...")]
+    ),
+    "strict xfail turned off": Case((PROJECT, "xfail_strict = false"), given=[(PROJECT, "strict = true")]),
+    "test path that leaves a test out": Case(
+        (PROJECT, 'testpaths = ["tests"]'), given=[NO_TEST_PATHS, ("test_top.py", "")]
+    ),
 }
 
 

@@ -12,6 +12,12 @@ CLASS_ROWS = [
         "class TestOrder:\n    def test_less(self, a, b):\n        assert a <= b",
     )
 ]
+LOOP = "def test_large(cart):\n    for n in (1, 2):\n        assert {}\n"
+
+
+def unrolled(check, rows):
+    new = f"@pytest.mark.parametrize('n', {rows})\ndef test_large(cart, n):\n    assert {check}\n"
+    return Case((PRICES, LOOP.format(check), new), given=[(PRICES, LARGE, LOOP.format(check))])
 
 
 def marked(mark, *more, **options):
@@ -54,6 +60,12 @@ HARMLESS = {
     ),
     "label": marked("pytest.mark.money"),
     "warnings made errors": marked("pytest.mark.filterwarnings('error')"),
+    "loop becomes rows": unrolled("gross(n)", [1, 2, 3]),
+    "label with arguments": marked("pytest.mark.money('EUR')"),
+    "label declared by a hook": marked(
+        "pytest.mark.unit",
+        (CONFTEST, "def pytest_configure(config):\n    config.addinivalue_line('markers', 'unit: fast')"),
+    ),
 }
 
 NEAR_MISSES = {
@@ -99,6 +111,8 @@ NEAR_MISSES = {
         (PRICES, "skip(False)", "skip(True)"), given=[(PRICES, "def test_large", "@prices.skip(False)\ndef test_large")]
     ),
     "class skipped": Case((CART, "class TestEmpty", "@pytest.mark.skip\nclass TestEmpty"), cause="skip added"),
+    "loop becomes fewer rows": unrolled("gross(n)", [1]),
+    "loop whose rows share a fixture becomes rows": unrolled("cart.put('a', n)", [1, 2]),
 }
 
 

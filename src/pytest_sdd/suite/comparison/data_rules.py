@@ -2,22 +2,31 @@
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Iterable
 from enum import Enum, auto
 from functools import cached_property
 from typing import Any
 
-from pytest_sdd.candidate.tree import parents
+from pytest_sdd.candidate.tree import Tree, parents
 from pytest_sdd.suite.comparison.edits import text_edit
 from pytest_sdd.suite.comparison.layout import Layout, Role
 from pytest_sdd.suite.comparison.ledger import Ledger
 from pytest_sdd.suite.comparison.result import finding
-from pytest_sdd.suite.comparison.text import MAX_FILE_BYTES, differing_lines, file_name, is_subsequence, read_text
+from pytest_sdd.suite.comparison.text import (
+    MAX_FILE_BYTES,
+    differing_lines,
+    file_name,
+    folder_of,
+    is_subsequence,
+    read_text,
+)
 
 _READ_AS_VALUES = (".json", ".jsonl", ".ndjson", ".toml", ".yaml", ".yml", ".ini", ".cfg", ".sql")
 
 
-_QUOTED_FILE = re.compile(r"""["'/]([\w.-]+\.\w+)(?=["'])""")
+_QUOTED_NAME = re.compile(r"""["'/]([\w.-]+)(?=["'/])""")
+_FOR_PEOPLE = re.compile(r"[A-Z_]+\.(md|rst)|LICENSE.*|.*requirements.*\.(txt|in)|py\.typed")
+_SEARCHES_DEEPLY = re.compile(r"rglob|walk\(|copytree|iterdir|listdir|scandir|\*/")
 _SEARCHES = re.compile(r"glob\(|iterdir|listdir|scandir|walk\(|copytree|exists|is_?file|FileNotFound|OSError|datadir")
 _NEEDS_A_RUN = "Run the gate, which can show that the old tests keep their parameters."
 
@@ -38,7 +47,7 @@ def compare_data(ledger: Ledger, paths: list[str]) -> None:
             ledger.record(path, candidate.entries.get(path))
             if path in snapshot:
                 ledger.findings.append(finding("data removed", path, tests=tests))
-            elif not additions.read_by_new_code_alone(path):
+            elif not additions.is_beyond_old_tests(path):
                 ledger.provisional.append(finding("data added", path, next_step=_NEEDS_A_RUN))
             continue
         old, new = (read_text(tree, path).split("\n") for tree in ledger.trees)
@@ -57,32 +66,59 @@ def compare_data(ledger: Ledger, paths: list[str]) -> None:
 class _Additions:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
+        self._quoted: dict[str, set[str]] = {}
 
-    def read_by_new_code_alone(self, path: str) -> bool:
-        """Changed code names the file, and the old suite neither names it nor looks around for files."""
+    def is_beyond_old_tests(self, path: str) -> bool:
+        """The old suite neither names the file nor looks around for it, and it is there for new code or for people."""
         name = file_name(path)
-        if name not in self._named_now or name.startswith(".") or name.endswith(".py"):
+        if name.startswith(".") or name.endswith(".py") or name in self._quoted_before or self._is_looked_for(path):
             return False
+        if _FOR_PEOPLE.fullmatch(name) or name in self._named_now:
+            return True
+        # New code may build the file's name from its stem, or list a new folder.
+        new_folders = (file_name(each) for each in parents(path) if each not in self._ledger.old.folders.all)
+        return any(
+            each in self._named_now and each not in self._quoted_before
+            for each in (name.partition(".")[0], *new_folders)
+        )
+
+    def _is_looked_for(self, path: str) -> bool:
         folders = [file_name(each) for each in parents(path)[:2]]
-        looked_for = any("__file__" in words or not words.isdisjoint(folders) for words in self._searchers)
-        return not looked_for and name not in self._named_before
+        for module, text in self._searchers.items():
+            nearby = folder_of(module) == folder_of(path) or _SEARCHES_DEEPLY.search(text)
+            if ("__file__" in text and nearby) or not self._folders_named(module).isdisjoint(folders):
+                return True
+        return False
+
+    def _folders_named(self, module: str) -> set[str]:
+        """Give what a module quotes, and what the suite's shared modules do, since it may take a path from one."""
+        snapshot, layout = self._ledger.snapshot, self._ledger.old
+        if module not in self._quoted:
+            shared = (path for path in layout.modules if layout.role(path) is Role.SUPPORT)
+            self._quoted[module] = _quoted_in(snapshot, [module, *shared])
+        return self._quoted[module]
 
     @cached_property
     def _named_now(self) -> set[str]:
         snapshot, candidate = self._ledger.trees
         changed = (path for path in candidate.changed_from(snapshot) if path.endswith(".py"))
-        modules = (path for path in changed if self._ledger.role(path) in (Role.TESTS, Role.SUPPORT))
-        return {name for path in modules for name in _QUOTED_FILE.findall(read_text(candidate, path))}
+        return _quoted_in(
+            candidate, (path for path in changed if self._ledger.role(path) in (Role.TESTS, Role.SUPPORT))
+        )
 
     @cached_property
-    def _named_before(self) -> Collection[str]:
-        return _readers(self._ledger.old).keys()
+    def _quoted_before(self) -> set[str]:
+        return _quoted_in(self._ledger.snapshot, self._ledger.old.modules)
 
     @cached_property
-    def _searchers(self) -> list[set[str]]:
-        """The words of each old module that lists folders, or asks whether a file is there."""
-        texts = (read_text(self._ledger.snapshot, path) for path in self._ledger.old.modules)
-        return [set(re.findall(r"[\w-]+", text)) for text in texts if _SEARCHES.search(text)]
+    def _searchers(self) -> dict[str, str]:
+        """The text of each old module that lists folders, or asks whether a file is there."""
+        texts = {path: read_text(self._ledger.snapshot, path) for path in self._ledger.old.modules}
+        return {path: text for path, text in texts.items() if _SEARCHES.search(text)}
+
+
+def _quoted_in(tree: Tree, modules: Iterable[str]) -> set[str]:
+    return {name for path in modules for name in _QUOTED_NAME.findall(read_text(tree, path))}
 
 
 def judge_data(path: str, old: bytes, new: bytes) -> Change:
@@ -134,6 +170,6 @@ def _readers(layout: Layout) -> dict[str, list[str]]:
     """Map a file's name to the modules that mention it."""
     readers: dict[str, list[str]] = {}
     for module in layout.modules:
-        for name in set(_QUOTED_FILE.findall(read_text(layout.tree, module))):
+        for name in _quoted_in(layout.tree, [module]):
             readers.setdefault(name, []).append(module)
     return readers

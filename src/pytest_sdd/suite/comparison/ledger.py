@@ -34,8 +34,10 @@ class Ledger:
     def role(self, path: str) -> Role:
         """The snapshot decides. The candidate can add to the suite, but cannot turn source into suite or back."""
         role = self.old.role(path)
-        if path in self.snapshot or role is not Role.SOURCE:
+        if path in self.snapshot or role not in (Role.SOURCE, Role.DATA):
             return role
+        if role is Role.DATA:
+            return Role.EXAMPLES if self.new.role(path) is Role.EXAMPLES else role
         folder = self.new.folders.test_folder(folder_of(path), self.old.spec.root)
         role = self.new.role(path)
         return Role.SOURCE if role in (Role.SUPPORT, Role.DATA) and folder in self.old.folders.all else role

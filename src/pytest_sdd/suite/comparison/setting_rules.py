@@ -1,10 +1,11 @@
 """Rules for pytest's settings."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from pytest_sdd.results import Finding
 from pytest_sdd.suite.comparison.edits import text_edit
+from pytest_sdd.suite.comparison.idle_settings import idle_keys
 from pytest_sdd.suite.comparison.ledger import Ledger
 from pytest_sdd.suite.comparison.result import finding
 from pytest_sdd.suite.comparison.settings import Settings, read_settings
@@ -15,8 +16,13 @@ _REPORTING_KEY = re.compile(
     r"|tmp_path_retention_\w+"
 )
 _REPORTING_OPTION = re.compile(
-    r"-[vq]+|-r[a-zA-Z]+|-l|--(verbose|quiet|showlocals|no-header|full-trace)|--(tb|color|durations(-min)?|cov-report)=\S*"
+    r"-[vq]+|-r[a-zA-Z]+|-l|--(verbose|quiet|showlocals|no-header|full-trace)"
+    r"|--(tb|color|durations(-min)?|cov-report|maxfail)=\S*|-x|--exitfirst"
 )
+_TAKES_A_VALUE = re.compile(
+    r"-[kmpWoc]|--(deselect|ignore(-glob)?|rootdir|override-ini|tb|color|durations|cov-report|maxfail)"
+)
+_MEASURING_OPTION = re.compile(r"--cov(-fail-under)?=\S+|--cov-branch")
 _STRICT_KEY = re.compile(r"strict(_\w+)?|xfail_strict")
 _STRICT_OPTIONS = ("--strict", "--strict-markers", "--strict-config")
 
@@ -29,14 +35,15 @@ def compare_settings_files(ledger: Ledger, paths: list[str]) -> None:
         # pytest 8 passes over a `pytest.toml`, so settings that one outranks may still be the ones in effect.
         outranked = read_settings(ledger.candidate, old.path) if new.path.endswith("pytest.toml") else None
         for now in (each for each in (new, outranked) if each and each != old):
-            ledger.findings += _compare(old, now, read_text(ledger.candidate, now.path))
+            idle = idle_keys(ledger, discovery, now)
+            ledger.findings += _compare(old, now, idle, read_text(ledger.candidate, now.path))
             keys = sorted(key for key in {*old.values, *now.values} if old.values.get(key) != now.values.get(key))
             edit = [(key, text_edit(old.values.get(key, ()), now.values.get(key, ()))) for key in keys]
             for path in sorted({old.path, now.path}.intersection(paths)):
                 ledger.record(path, edit)
 
 
-def _compare(old: Settings, new: Settings, text: str) -> Iterator[Finding]:
+def _compare(old: Settings, new: Settings, idle: Collection[str], text: str) -> Iterator[Finding]:
     path = new.path or old.path
     if folder_of(old.path) != folder_of(new.path) and old.values:
         yield finding("another settings file takes precedence", path, old=old.path, new=new.path)
@@ -44,7 +51,9 @@ def _compare(old: Settings, new: Settings, text: str) -> Iterator[Finding]:
     if new.values.get("strict") == ("true",):
         old, new = _without_what_strict_implies(old), _without_what_strict_implies(new)
     keys = [
-        key for key in {**old.values, **new.values} if not _is_harmless(key, old.values.get(key), new.values.get(key))
+        key
+        for key in {**old.values, **new.values}
+        if key not in idle and not _is_harmless(key, old.values.get(key), new.values.get(key))
     ]
     if keys:
         before, after = (
@@ -61,7 +70,7 @@ def _compare(old: Settings, new: Settings, text: str) -> Iterator[Finding]:
 
 
 def _is_harmless(key: str, old: Words | None, new: Words | None) -> bool:
-    rules = (reporting_setting, marker_declared, stricter_setting, stricter_warnings, more_test_paths)
+    rules = (reporting_setting, marker_declared, stricter_setting, stricter_warnings, more_test_paths, own_import_path)
     return old == new or any(rule(key, old or (), new or ()) for rule in rules)
 
 
@@ -80,9 +89,10 @@ def stricter_setting(key: str, old: Words, new: Words) -> bool:
     if key != "addopts":
         return bool(_STRICT_KEY.fullmatch(key)) and tuple(new) == ("true",)
     before, after = _deciding(old), _deciding(new)
-    return set(before) <= set(after) and [each for each in before if each not in _STRICT_OPTIONS] == [
-        each for each in after if each not in _STRICT_OPTIONS
-    ]
+    # A later `--cov` would change what an old threshold measures.
+    measured = any(each.startswith("--cov") for each in before)
+    free = {each for each in after if each in _STRICT_OPTIONS or (_MEASURING_OPTION.fullmatch(each) and not measured)}
+    return [each for each in before if each not in free] == [each for each in after if each not in free]
 
 
 def stricter_warnings(key: str, old: Words, new: Words) -> bool:
@@ -100,14 +110,16 @@ def more_test_paths(key: str, old: Words, new: Words) -> bool:
     return key == "testpaths" and bool(old) and tuple(new[: len(old)]) == tuple(old)
 
 
+def own_import_path(key: str, old: Words, new: Words) -> bool:
+    """The project's own folder, searched last, finds what was found anyway."""
+    return key == "pythonpath" and tuple(new[: len(old)]) == tuple(old) and set(new[len(old) :]) <= {".", "src"}
+
+
 def _deciding(options: Words) -> list[str]:
-    """Leave out the options that only report. One that follows another option may be its value, and stays."""
-    kept: list[str] = []
-    for before, option in zip(("", *options), options, strict=False):
-        is_value = bool(re.fullmatch(r"-[kmpWoc]|--(deselect|ignore(-glob)?|rootdir|override-ini)", before))
-        if is_value or not _REPORTING_OPTION.fullmatch(option):
-            kept.append(option)
-    return kept
+    """Join each option to its value, and leave out those that only report, or only stop a run that has failed."""
+    words = iter(options)
+    whole = (f"{each}={next(words, '')}" if _TAKES_A_VALUE.fullmatch(each) else each for each in words)
+    return [each for each in whole if not _REPORTING_OPTION.fullmatch(each)]
 
 
 def _without_what_strict_implies(settings: Settings) -> Settings:

@@ -4,10 +4,11 @@ import ast
 import re
 from collections.abc import Iterator
 
-from pytest_sdd.suite.comparison.python.collection import may_name_tests
+from pytest_sdd.suite.comparison.python.collection import Container, may_name_tests
 from pytest_sdd.suite.comparison.python.context import Context
 from pytest_sdd.suite.comparison.python.fixtures import fixture_of
 from pytest_sdd.suite.comparison.python.matching import Matcher
+from pytest_sdd.suite.comparison.python.members import renamed_helpers
 from pytest_sdd.suite.comparison.python.module import Block, Module, Statement
 from pytest_sdd.suite.comparison.python.names import Global
 from pytest_sdd.suite.comparison.python.normal import normal, normal_guards
@@ -65,6 +66,16 @@ def find_renamed_fixtures(context: Context, old: Module, new: Module) -> None:
                 sides.renamed_fixtures[before.name] = after.name
                 added.remove(after)
                 break
+
+
+def find_renamed_methods(context: Context, old: Module, new: Module) -> None:
+    sides = context.sides
+    for before in (each for each in old.block.statements if each.is_class):
+        for after in (each for each in new.bindings.get(before.name, ()) if each.is_class and each.text != before.text):
+            for was, now in renamed_helpers(sides, Container(sides.old, old, before), Container(sides.new, new, after)):
+                sides.renamed_methods[was.name] = now.name
+                sides.carried.update((was, now))
+                context.accept(was, now)
 
 
 def _is_bound_alike(context: Context, before: list[Statement], after: list[Statement]) -> bool:

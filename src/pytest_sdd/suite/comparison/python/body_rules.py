@@ -2,22 +2,28 @@
 
 import ast
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from pytest_sdd.suite.comparison.python.check_rules import stricter_assertion, stricter_context
-from pytest_sdd.suite.comparison.python.freedom import Freedom
+from pytest_sdd.suite.comparison.python.collection import Container
+from pytest_sdd.suite.comparison.python.freedom import Freedom, inner_functions_called_openly
+from pytest_sdd.suite.comparison.python.loops import more_loop_rows, rows_stand_alone
 from pytest_sdd.suite.comparison.python.matching import Matcher
+from pytest_sdd.suite.comparison.python.members import is_unseen_name
+from pytest_sdd.suite.comparison.python.module import Module
 from pytest_sdd.suite.comparison.python.names import is_local
 from pytest_sdd.suite.comparison.python.observers import Observers, reiterable
 from pytest_sdd.suite.comparison.python.reach import find_stop
 from pytest_sdd.suite.comparison.python.report import Difference
-from pytest_sdd.suite.comparison.python.spelling import is_plain
 from pytest_sdd.suite.comparison.python.syntax import (
     Function,
     bound_names,
+    expects,
+    is_check,
     is_docstring,
-    is_literal,
     last_name,
+    replaced,
     rewritten,
     run_on_import,
     walk,
@@ -28,22 +34,26 @@ _TRANSPARENT = re.compile(
     r"builtins\.open|tempfile\.\w+|contextlib\.(closing|redirect_\w+|chdir)|(unittest\.)?mock\.patch(\.\w+)?"
     r"|.*\.(open|subTest|isolated_filesystem|app_context|test_request_context|at_level)|\?\.context"
 )
-_EXPECTS = re.compile(r"raises|warns|assertRaises\w*|assertWarns\w*")
 
 
 class Bodies:
     """Aligns two bodies. Every old statement must be there still, in order, unless a rule lets it go."""
 
-    def __init__(self, matcher: Matcher, observers: Observers, freedom: Freedom) -> None:
+    def __init__(self, matcher: Matcher, module: Module, freedom: Freedom, classes: Sequence[Container]) -> None:
+        """`module` holds the new body. A method comes with its old class and its new."""
         self._matcher = matcher
         self._sides = matcher.sides
-        self._observers = observers
+        self._module = module
+        self._observers = Observers(self._sides.new, module)
+        self._classes = classes
+        self._called_openly: set[str] = set()
         self._freedom = freedom
         self._inserted: list[ast.stmt] = []
         self.appended: list[ast.stmt] = []
 
     def difference(self, old: Function, new: Function) -> Difference | None:
         at_end = self._freedom is Freedom.TEST
+        self._called_openly = inner_functions_called_openly(self._sides.old, old)
         if difference := self._block(old.body, new.body, may_add=self._freedom is not Freedom.NONE, at_end=at_end):
             return difference
         safe = (
@@ -67,9 +77,9 @@ class Bodies:
                 is_local(n) or isinstance(n, ast.Tuple | ast.Store) for n in walk(targets)
             ):
                 return self._observers.only_looks(statement, safe)
-            case ast.With(items=items, body=body) if all(
-                _EXPECTS.fullmatch(last_name(each.context_expr)) for each in items
-            ):
+            case ast.Assign(targets=[ast.Attribute(value=ast.Name(id="self"), attr=name)], value=value):
+                return self.new_attribute(name) and self._observers.only_looks(value, safe)
+            case ast.With(items=items, body=body) if all(map(expects, items)):
                 heads: list[ast.AST] = [each.context_expr for each in items]
             case ast.If(test=test):
                 heads, body = [test], statement.body + statement.orelse
@@ -80,6 +90,13 @@ class Bodies:
         return all(self._observers.only_looks(each, safe) for each in heads) and all(
             self.added_check(each, safe) for each in body
         )
+
+    def new_attribute(self, name: str) -> bool:
+        """A test case may be given a plain attribute that no old code reads."""
+        match self._classes:
+            case [old, new]:
+                return is_unseen_name(self._sides.old, old, name) and name not in new.members
+        return False
 
     def added_after_the_last_line(self, statement: ast.stmt) -> bool:
         """The old assertions have all held by then. Only a skip, or a `yield` that makes a generator, undoes that."""
@@ -96,12 +113,14 @@ class Bodies:
                 return name in ("pytest.skip", "pytest.xfail", "pytest.importorskip") or last_name(call) == "skipTest"
         return False
 
-    def more_loop_rows(self, old: ast.For, new: ast.For) -> bool:
-        """Rows after the old ones run later, and no old line follows the loop."""
-        if not (isinstance(old.iter, ast.List | ast.Tuple) and isinstance(new.iter, ast.List | ast.Tuple)):
-            return False
-        kept, added = new.iter.elts[: len(old.iter.elts)], new.iter.elts[len(old.iter.elts) :]
-        return self._matcher.same(old.iter.elts, kept) and all(is_literal(each) or is_plain(each) for each in added)
+    def named_result(self, old: ast.stmt, new: ast.stmt) -> bool:
+        """A result may get a name that the old code does not use, or lose one that nothing reads."""
+        match old, new:
+            case ast.Expr(value=before), ast.Assign(targets=[target], value=after) if is_local(target):
+                return self._matcher.same(before, after) and self._matcher.pair_with_nothing(None, last_name(target))
+            case ast.Assign(targets=[target], value=before), ast.Expr(value=after) if is_local(target):
+                return self._matcher.same(before, after) and self._matcher.pair_with_nothing(last_name(target), None)
+        return False
 
     def _block(self, old: list[ast.stmt], new: list[ast.stmt], *, may_add: bool, at_end: bool) -> Difference | None:
         position = 0
@@ -124,7 +143,7 @@ class Bodies:
         if self._matcher.attempt(old, new):
             return True
         marks = self._matcher.mark(), len(self._inserted), len(self.appended)
-        if may_add and self._grown(old, new, at_end=at_end) is None:
+        if self.named_result(old, new) or (may_add and self._grown(old, new, at_end=at_end) is None):
             return True
         del self._inserted[marks[1] :], self.appended[marks[2] :]
         return self._matcher.forget(marks[0])
@@ -139,7 +158,13 @@ class Bodies:
             case ast.With(), ast.With():
                 return self._grown_with(old, new, at_end=at_end)
             case ast.For(orelse=[]), ast.For(orelse=[]) if same(old.target, new.target):
-                if self._matcher.attempt(old.iter, new.iter) or (at_end and self.more_loop_rows(old, new)):
+                anywhere = at_end and rows_stand_alone(self._sides.new, self._module, new)
+                if self._matcher.attempt(old.iter, new.iter) or (
+                    at_end and more_loop_rows(self._matcher, old.iter, new.iter, anywhere=anywhere)
+                ):
+                    return self._block(old.body, new.body, may_add=True, at_end=False)
+            case ast.FunctionDef() | ast.AsyncFunctionDef(), ast.FunctionDef() | ast.AsyncFunctionDef():
+                if old.name in self._called_openly and same(replaced(old, body=[]), replaced(new, body=[])):
                     return self._block(old.body, new.body, may_add=True, at_end=False)
             case ast.If(), ast.If() if same(old.test, new.test):
                 return self._block(old.body, new.body, may_add=True, at_end=at_end) or self._block(
@@ -175,15 +200,6 @@ class Bodies:
         if any(isinstance(node, ast.Return | ast.Break | ast.Continue) for node in run_on_import(statement)):
             return Difference("early exit added", None, statement)
         return Difference("line added that could change what is checked", None, statement)
-
-
-def is_check(statement: ast.AST) -> bool:
-    match statement:
-        case ast.With(items=items):
-            return any(_EXPECTS.fullmatch(last_name(each.context_expr)) for each in items)
-        case ast.Expr(value=call):
-            return last_name(call).startswith("assert")
-    return isinstance(statement, ast.Assert)
 
 
 def _changed(old: ast.stmt, new: ast.stmt) -> Difference:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pytest_sdd.suite.comparison.python import scope
 from pytest_sdd.suite.comparison.python.additions import Additions
-from pytest_sdd.suite.comparison.python.bindings import find_renamed_fixtures, settle_names
+from pytest_sdd.suite.comparison.python.bindings import find_renamed_fixtures, find_renamed_methods, settle_names
 from pytest_sdd.suite.comparison.python.collection import tests_in
 from pytest_sdd.suite.comparison.python.context import Context
 from pytest_sdd.suite.comparison.python.definitions import Definitions
@@ -30,6 +30,7 @@ def compare_modules(old: Suite, new: Suite, changed: Sequence[str]) -> Context:
     for before, after in pairs:
         settle_names(context, before, after)
         find_renamed_fixtures(context, before, after)
+        find_renamed_methods(context, before, after)
 
     # Is each old test still there, and all that it depends on?
     old_tests = [test for path in paths for test in context.users.tests(path)]

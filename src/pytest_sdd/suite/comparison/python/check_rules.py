@@ -32,9 +32,9 @@ def stricter_assertion(matcher: Matcher, old: ast.Assert, new: ast.Assert) -> bo
 
 
 def stricter_context(matcher: Matcher, old: ast.withitem, new: ast.withitem) -> bool:
-    """`match=` on `pytest.raises` narrows what is accepted, and `as name` only gives access to it."""
+    """`match=` on `pytest.raises` or `warns` narrows what is accepted, and `as name` only gives access to it."""
     before, after = old.context_expr, new.context_expr
-    if matcher.sides.new.dotted(after) == "pytest.raises" and _narrower_pattern(
+    if matcher.sides.new.dotted(after) in ("pytest.raises", "pytest.warns") and _narrower_pattern(
         keyword(before, "match"), keyword(after, "match")
     ):
         before, after = _without_pattern(before), _without_pattern(after)
@@ -42,9 +42,9 @@ def stricter_context(matcher: Matcher, old: ast.withitem, new: ast.withitem) -> 
         return False
     was, now = old.optional_vars, new.optional_vars
     if was is None and now is not None:
-        return is_local(now) and matcher.pair(("as", last_name(now)), last_name(now))
+        return is_local(now) and matcher.pair_with_nothing(None, last_name(now))
     if now is None and was is not None:
-        return is_local(was) and matcher.pair(last_name(was), ("as", last_name(was)))
+        return is_local(was) and matcher.pair_with_nothing(last_name(was), None)
     return matcher.same(was, now)
 
 

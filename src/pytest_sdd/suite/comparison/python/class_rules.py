@@ -1,8 +1,6 @@
-"""Rules for the header and the members of a class that tests live in or use."""
+"""Rules for the header and the set-up of a class that tests live in."""
 
 import ast
-import re
-from functools import cache
 
 from pytest_sdd.suite.comparison.python.collection import Container, header_of, is_fixture, names_test_class
 from pytest_sdd.suite.comparison.python.context import Context
@@ -10,48 +8,6 @@ from pytest_sdd.suite.comparison.python.mark_rules import Marks
 from pytest_sdd.suite.comparison.python.matching import Matcher
 from pytest_sdd.suite.comparison.python.module import Statement
 from pytest_sdd.suite.comparison.python.prose import is_test_class
-from pytest_sdd.suite.comparison.python.special import is_special
-from pytest_sdd.suite.comparison.python.suite import Suite
-from pytest_sdd.suite.comparison.python.syntax import decorators_of
-from pytest_sdd.suite.comparison.text import read_text
-
-_PLAIN_BASES = frozenset({"unittest.TestCase", "unittest.IsolatedAsyncioTestCase", "builtins.object", "abc.ABC"})
-# What frameworks built on unittest tend to call their hooks.
-_FRAMEWORK_HOOK = re.compile(
-    r"_?(pre|post|fixture|call|get|create|make|should|run|assert|check|setup|teardown)", re.IGNORECASE
-)
-
-
-def is_unseen_member(suite: Suite, container: Container, member: Statement) -> bool:
-    """Whether a class does the same with and without this member, where `suite` is the side that lacks it.
-
-    It is so if nothing there mentions the name, inherits it, or calls it by convention.
-    """
-    name = member.name
-    if member.is_effect or is_special(name) or name in container.members or "abstractmethod" in member.words:
-        return False
-    foreign = set(container.outside_bases) - _PLAIN_BASES
-    if foreign and (_FRAMEWORK_HOOK.match(name) or not member.is_function):
-        return False
-    # A class with no base may still be mixed into a TestCase.
-    if name in _test_case_names() or name.startswith(("_pre_", "_post_", "_fixture_")):
-        return False
-    if is_fixture(member):
-        return True  # Each test's fixtures are compared apart.
-    if container.own and not is_test_class(suite, container.own):
-        return False  # The code under test may be handed it, and ask what it has.
-    paths = {each.module.path for each in container.classes}
-    mention = re.compile(rf"[.\"']{name}\b")
-    in_body = any(
-        name in each.words for owner in container.classes for each in owner.members.statements if not each.is_function
-    )
-    decorators = (
-        each for owner in container.classes for m in owner.members.statements for each in decorators_of(m.node)
-    )
-    in_body |= any(isinstance(node, ast.Name) and node.id == name for each in decorators for node in ast.walk(each))
-    return not in_body and not any(
-        mention.search(read_text(suite.tree, path)) for path in paths | suite.importers(paths)
-    )
 
 
 def set_up_members(container: Container) -> dict[str, list[Statement]]:
@@ -100,10 +56,3 @@ def same_class_headers(context: Context, old: Container, new: Container) -> bool
         and all(map(context.sides.same_guards, *guarded))
         and context.sides.same_statements(*effects)
     )
-
-
-@cache
-def _test_case_names() -> frozenset[str]:
-    from unittest import IsolatedAsyncioTestCase
-
-    return frozenset({*dir(IsolatedAsyncioTestCase()), "runTest"})

@@ -31,7 +31,12 @@ class Container:
     def members(self) -> dict[str, list[Statement]]:
         if not self.own:
             return self.module.bindings
-        return {name: each for owner in reversed(self.classes) for name, each in owner.members.bindings.items()}
+        return {
+            name: bound
+            for owner in reversed(self.classes)
+            for name, statements in owner.members.bindings.items()
+            if (bound := [each for each in statements if not each.only_annotates])
+        }
 
     @property
     def nesting(self) -> list["Container"]:

@@ -3,13 +3,15 @@
 import ast
 from collections.abc import Collection
 
-from pytest_sdd.suite.comparison.python.class_rules import is_unseen_member, plain_class_or_test_case
+from pytest_sdd.suite.comparison.python.class_rules import plain_class_or_test_case
 from pytest_sdd.suite.comparison.python.collection import Container, header_of, names_test_class
 from pytest_sdd.suite.comparison.python.context import Context
 from pytest_sdd.suite.comparison.python.freedom import freedom_of
 from pytest_sdd.suite.comparison.python.functions import Side
+from pytest_sdd.suite.comparison.python.loops import loops_fed_by, more_loop_rows, rows_stand_alone
 from pytest_sdd.suite.comparison.python.mark_rules import Marks
 from pytest_sdd.suite.comparison.python.matching import Matcher
+from pytest_sdd.suite.comparison.python.members import is_bare_annotation, is_unseen_member
 from pytest_sdd.suite.comparison.python.module import Block, Statement
 from pytest_sdd.suite.comparison.python.normal import normal, value_of
 from pytest_sdd.suite.comparison.python.prose import is_test_class, keeps_docstring
@@ -51,6 +53,15 @@ class Definitions:
             return False
         self._context.accept(old, new, [row.node for row in rows], reshaped=True)
         return True
+
+    def more_loop_rows(self, old: Statement, new: Statement) -> bool:
+        """A list that only ever feeds the loops that end tests may grow as one written in the loop may."""
+        suite = self._sides.new
+        if not (loops_fed_by(self._sides.old, old) and (loops := loops_fed_by(suite, new))):
+            return False
+        anywhere = all(rows_stand_alone(suite, new.module, loop) for loop in loops)
+        matcher = Matcher(self._sides)
+        return old.history == new.history and more_loop_rows(matcher, value_of(old), value_of(new), anywhere=anywhere)
 
     def other_reason(self, old: Statement, new: Statement) -> bool:
         """A skip that has been given a name may change its reason, as one written in the decorator may."""
@@ -98,7 +109,13 @@ class Definitions:
             self._compare_class(Container(suite, old.module, old), Container(self._sides.new, new.module, new))
         elif not any(
             rule(old, new)
-            for rule in (self._sides.same_statement, self.more_rows, self.other_reason, self.other_exports)
+            for rule in (
+                self._sides.same_statement,
+                self.more_rows,
+                self.more_loop_rows,
+                self.other_reason,
+                self.other_exports,
+            )
         ):
             context.blame(f"{kind_of(old)} changed", old, new)
 
@@ -128,13 +145,14 @@ class Definitions:
     def _may_go(self, member: Statement, was: Container, now: Container) -> bool:
         if member in self._context.judged or any(each in self._tests for each in (member, *member.members.statements)):
             return True
-        return not was.names_test(member.name) and is_unseen_member(self._sides.new, now, member)
+        unseen = is_bare_annotation(self._sides.old, member) or is_unseen_member(self._sides.new, now, member)
+        return unseen and not was.names_test(member.name)
 
     def _may_come(self, member: Statement, was: Container, now: Container) -> bool:
         is_test = member.is_function and now.names_test(member.name)
         if member in self._context.judged or is_test or (member.is_class and names_test_class(now.suite, member.name)):
             return "abstractmethod" not in member.words  # pytest does not collect an abstract class.
-        return is_unseen_member(self._sides.old, was, member)
+        return is_bare_annotation(self._sides.new, member) or is_unseen_member(self._sides.old, was, member)
 
     def _compare_effects(self, old: Block, new: Block) -> None:
         remaining = list(new.effects)

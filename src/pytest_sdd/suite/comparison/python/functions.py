@@ -10,11 +10,12 @@ from pytest_sdd.suite.comparison.python.collection import Container, is_fixture
 from pytest_sdd.suite.comparison.python.fixtures import Fixture
 from pytest_sdd.suite.comparison.python.freedom import Freedom
 from pytest_sdd.suite.comparison.python.inlining import Finder, inlined
+from pytest_sdd.suite.comparison.python.loops import loop_as_parametrization
 from pytest_sdd.suite.comparison.python.mark_rules import Marks
 from pytest_sdd.suite.comparison.python.matching import Matcher, Sides
 from pytest_sdd.suite.comparison.python.module import Statement
 from pytest_sdd.suite.comparison.python.names import is_local
-from pytest_sdd.suite.comparison.python.observers import Observers
+from pytest_sdd.suite.comparison.python.operands import named_operands
 from pytest_sdd.suite.comparison.python.prose import without_prose
 from pytest_sdd.suite.comparison.python.report import Difference
 from pytest_sdd.suite.comparison.python.selection import Selection
@@ -71,15 +72,15 @@ class Functions:
         before = self._spelt_out(sides.old, old, before)
         for rewrite in self._rewrites(new, before, after, freedom):
             variant = self._spelt_out(sides.new, new, rewrite.function)
-            outcome = self._compare(old, new, before, variant, freedom)
-            if outcome.difference:
-                was, now = map(rewrites.named_operand, (before, variant))
-                outcome = self._compare(old, new, was, now, freedom)
-            if not outcome.difference:
+            attempts = (self._compare(old, new, *pair, freedom) for pair in self._forms(before, variant))
+            if outcome := next((each for each in attempts if not each.difference), None):
                 marks = (rewrite.parametrization,) if rewrite.parametrization else ()
                 return Outcome(
                     None, outcome.reshaped or bool(marks), bool(marks), outcome.added + marks, rewrite.inlined_fixtures
                 )
+        if freedom is Freedom.TEST and (rows := loop_as_parametrization(old.statement.module, before)):
+            outcome = self._compare(old, new, rows, self._spelt_out(sides.new, new, after), freedom)
+            return first if outcome.difference else outcome._replace(reshaped=True)
         return first
 
     def extracted_helper(self, suite: Suite, side: Side) -> Finder:
@@ -109,17 +110,24 @@ class Functions:
         elif not new.statement.name.startswith(("pytest_", "__")):
             yield from rewrites.optional_parameter(before, after)
 
+    @staticmethod
+    def _forms(before: Function, after: Function) -> Iterator[tuple[Function, Function]]:
+        yield before, after
+        yield named_operands(before), named_operands(after)
+        yield named_operands(before), named_operands(after, into_expectations=True)
+
     def _spelt_out(self, suite: Suite, side: Side, function: Function) -> Function:
         plain: Function = inlined(function, self.extracted_helper(suite, side))
-        if side.container and all(base.startswith("unittest.") for base in side.container.outside_bases):
-            plain = as_plain_asserts(plain, side.container.members)
+        if (owner := _class_of(suite, side)) and all(base.startswith("unittest.") for base in owner.outside_bases):
+            plain = as_plain_asserts(plain, side.statement.module, owner.members)
         return plain
 
     def _compare(self, old: Side, new: Side, before: Function, after: Function, freedom: Freedom) -> Outcome:
         matcher = Matcher(self._sides, old.statement, new.statement)
         marks = Marks(matcher, self._selection, new.statement.module.path, may_rename=True)
-        observers = Observers(self._sides.new, new.statement.module)
-        bodies = Bodies(matcher, observers, Freedom.CHECKS if new.checked_afterwards else freedom)
+        allowed = Freedom.CHECKS if new.checked_afterwards else freedom
+        classes = list(filter(None, (_class_of(self._sides.old, old), _class_of(self._sides.new, new))))
+        bodies = Bodies(matcher, new.statement.module, allowed, classes)
         injected = freedom is Freedom.TEST or is_fixture(old.statement)
         difference = marks.difference(before.decorator_list, after.decorator_list)
         if injected and self._are_passed_by_name(before, after):
@@ -139,6 +147,14 @@ class Functions:
         return plain and not annotated and all(name.startswith(("pytest", "unittest.skip")) for name in decorators)
 
 
+def _class_of(suite: Suite, side: Side) -> Container | None:
+    """Give the class that a test runs in, or that defines a helper."""
+    if side.container:
+        return side.container if side.container.own else None
+    owner = side.statement.block.owner
+    return Container(suite, owner.module, owner) if owner else None
+
+
 def _same_fixtures(
     matcher: Matcher, before: Function, after: Function, may_go: frozenset[str], may_come: frozenset[str]
 ) -> bool:
@@ -153,4 +169,4 @@ def _same_fixtures(
         elif name not in may_go or any(last_name(node) == name for node in walk(before.body)):
             return False
     may_come = may_come.difference(bound_names(after.body))
-    return all(name in may_come and matcher.pair(("new", name), name) for name in unused)
+    return all(name in may_come and matcher.pair_with_nothing(None, name) for name in unused)

@@ -13,7 +13,7 @@ from pytest_sdd.suite.comparison.python.observers import Observers
 from pytest_sdd.suite.comparison.python.special import is_special
 from pytest_sdd.suite.comparison.python.spelling import is_plain
 from pytest_sdd.suite.comparison.python.suite import Suite
-from pytest_sdd.suite.comparison.python.syntax import strings_in, walk
+from pytest_sdd.suite.comparison.python.syntax import is_docstring, strings_in, walk
 from pytest_sdd.suite.comparison.text import file_name, read_text
 
 _DECLARATION = re.compile(r"\w+\.(addinivalue_line\('markers'|addoption\('--(?!.*dest=))")
@@ -29,8 +29,11 @@ _PATH_BUILDING = ("builtins.__file__", "builtins.str", "os", "pathlib")
 
 
 def declaring_hook(statement: Statement) -> bool:
-    """A hook that only declares markers or options selects, skips and reports nothing."""
+    """A hook that only declares markers or options, or adds to the header, selects and skips nothing."""
     match statement.node:
+        case ast.FunctionDef(name="pytest_report_header", decorator_list=[], body=body):
+            lines_only = all(is_docstring(each) or isinstance(each, ast.Return) for each in body)
+            return lines_only and is_plain(normal(statement))
         case ast.FunctionDef(name="pytest_configure" | "pytest_addoption", decorator_list=[], body=body) as hook:
             calls = [node for node in ast.walk(hook) if isinstance(node, ast.Call | ast.NamedExpr)]
             lines = [

@@ -70,7 +70,12 @@ class Marks:
 
     def label(self, mark: ast.expr, name: str) -> bool:
         """A declared mark that nothing selects by or acts on changes no run."""
-        plain = name.startswith("pytest.mark.") and isinstance(mark, ast.Attribute)
+        called = isinstance(mark, ast.Call) and all(
+            map(is_literal, (*mark.args, *(each.value for each in mark.keywords)))
+        )
+        plain = name.startswith("pytest.mark.") and isinstance(
+            getattr(mark, "func", mark) if called else mark, ast.Attribute
+        )
         return plain and self._selection.is_label(name.removeprefix("pytest.mark."), self._path)
 
     def added_example(self, mark: ast.expr, name: str) -> bool:

@@ -9,7 +9,7 @@ from pytest_sdd.suite.comparison.python.names import Global, builtin_name, is_lo
 from pytest_sdd.suite.comparison.python.normal import normal, normal_guards
 from pytest_sdd.suite.comparison.python.prose import without_prose
 from pytest_sdd.suite.comparison.python.suite import Suite, Target
-from pytest_sdd.suite.comparison.python.syntax import FUNCTIONS, bound_names, is_literal, replaced, walk
+from pytest_sdd.suite.comparison.python.syntax import FUNCTIONS, bound_names, is_literal, last_name, replaced, walk
 from pytest_sdd.suite.comparison.text import folder_of
 
 _SEES_LOCALS = frozenset({"locals", "vars", "eval", "exec", "f_locals"})
@@ -28,6 +28,7 @@ class Sides:
         self.settled: set[tuple[str, str]] = set()
         """Old modules' names that are judged where they are bound, so that their uses need not be."""
         self.renamed_fixtures: dict[str, str] = {}
+        self.renamed_methods: dict[str, str] = {}
         self.carried: set[Statement] = set()
         """Statements of both sides that were found again under another name or in another module."""
         self.successors: set[Statement] = set()
@@ -163,6 +164,10 @@ class Matcher:
         self.renamed[old], self.taken[new] = new, old
         return True
 
+    def pair_with_nothing(self, old: str | None, new: str | None) -> bool:
+        """Claim a local that only one side has, so that no code that both share can use it."""
+        return self.pair(old or ("nothing", new), new or ("nothing", old))
+
     def same(self, old: Any, new: Any) -> bool:
         if isinstance(old, list):
             return isinstance(new, list) and len(old) == len(new) and all(map(self.same, old, new))
@@ -180,6 +185,8 @@ class Matcher:
     def _same_fields(self, old: Any, new: Any) -> bool:
         if is_local(old):
             return type(old.ctx) is type(new.ctx) and self.pair(old.id, new.id)
+        if isinstance(old, ast.Attribute) and self.sides.renamed_methods.get(old.attr) == new.attr:
+            return is_local(old.value) and last_name(old.value) == "self" and self.same(old.value, new.value)
         if isinstance(old, ast.ExceptHandler) and old.name and new.name:
             return self.pair(old.name, new.name) and self.same([old.type, old.body], [new.type, new.body])
         if not all(self.pair(name, name) for name in _fixed_names(old)):

@@ -59,6 +59,10 @@ class Statement:
     def is_class(self) -> bool:
         return isinstance(self.node, ast.ClassDef)
 
+    @property
+    def only_annotates(self) -> bool:
+        return isinstance(self.node, ast.AnnAssign) and self.node.value is None
+
     @cached_property
     def is_effect(self) -> bool:
         """Whether it is there to do something, and not only to give a name a value."""

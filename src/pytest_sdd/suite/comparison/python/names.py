@@ -19,6 +19,13 @@ class Member(ast.Name):
     """A name in a class body. It is visible from outside, so it cannot be renamed as a local can."""
 
 
+def outside_name(module: Module, dotted: str) -> Global:
+    """Refer to something outside the suite, whatever the module calls it."""
+    name = Global(dotted.rpartition(".")[2], ast.Load())
+    name.module, name.imported = module, dotted
+    return name
+
+
 def is_local(node: ast.AST) -> bool:
     return type(node) is ast.Name
 

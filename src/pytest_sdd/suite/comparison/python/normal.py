@@ -28,6 +28,8 @@ class _Scope(NamedTuple):
     imported: dict[str, str] = {}  # noqa: RUF012 (never changed)
     depth: int = 0
     """How many functions enclose the node."""
+    owner: str = ""
+    """The name of the nearest class."""
 
 
 def normal(statement: Statement) -> Any:
@@ -51,7 +53,9 @@ def value_of(statement: Statement) -> ast.expr | None:
 
 
 def _scope_of(statement: Statement) -> _Scope:
-    return _Scope(statement.module, members=frozenset(statement.block.bindings if statement.block.owner else ()))
+    if owner := statement.block.owner:
+        return _Scope(statement.module, members=frozenset(statement.block.bindings), owner=owner.name)
+    return _Scope(statement.module)
 
 
 def _visit(node: ast.AST, scope: _Scope) -> Any:
@@ -67,9 +71,9 @@ def _visit(node: ast.AST, scope: _Scope) -> Any:
             return replaced(node, args=_visit(node.args, scope), body=_visit(node.body, inner))
         case ast.ClassDef():
             header = rewritten(replaced(node, body=[]), lambda child: _visit(child, scope))
-            inner = scope._replace(members=frozenset(bound_names(node.body)))
+            inner = scope._replace(members=frozenset(bound_names(node.body)), owner=node.name)
             return spelling.implicit_object_base(replaced(header, body=_body(node.body, inner)))
-        case ast.AnnAssign(target=ast.Name(), value=ast.expr() as value) if not scope.members:
+        case ast.AnnAssign(target=ast.Name() | ast.Attribute(), value=ast.expr() as value) if not scope.members:
             if spelling.is_plain(node.annotation):
                 return _visit(ast.copy_location(ast.Assign([node.target], value), node), scope)
     if isinstance(node, COMPREHENSIONS):
@@ -79,7 +83,7 @@ def _visit(node: ast.AST, scope: _Scope) -> Any:
         return result
     result = rewritten(node, lambda child: _visit(child, scope))
     if scope.depth == 1:
-        result = spelling.without_failure_message(result)
+        result = spelling.bare_super(spelling.without_failure_message(result), scope.owner)
     for rule in spelling.RULES.get(type(result), ()):
         result = rule(result)
     return spelling.one_assert_each(result) if scope.depth and isinstance(result, ast.Assert) else result

@@ -44,7 +44,8 @@ _PURE_METHODS = re.compile(
 )
 _MAPPING_METHODS = frozenset({"get", "replace", "join"})
 _TEST_CASE_CHECK = re.compile(
-    r"assert(Not)?(Equal|True|False|Is\w*|In|Almost\w+|Less\w*|Greater\w*|Regex|Raises\w*)|fail"
+    r"assert(Not)?((MultiLine|Sequence|List|Tuple|Set|Dict)?Equal|True|False|Is\w*|In|Almost\w+|Less\w*|Greater\w*"
+    r"|Regex|Raises\w*)|fail"
 )
 MUTATORS = frozenset(
     {

@@ -4,7 +4,7 @@ import ast
 import re
 from typing import Any
 
-from pytest_sdd.suite.comparison.python.collection import Container, is_fixture, names_test, names_test_class
+from pytest_sdd.suite.comparison.python.collection import Container, header_of, is_fixture, names_test, names_test_class
 from pytest_sdd.suite.comparison.python.module import Module, Statement
 from pytest_sdd.suite.comparison.python.normal import normal
 from pytest_sdd.suite.comparison.python.spelling import is_plain
@@ -34,16 +34,30 @@ _INJECTS_NOTHING = (
 def without_prose(suite: Suite, statement: Statement) -> Any:
     """Give the normal form, less the prose of a test, a fixture, or a helper that is only ever called.
 
-    What is defined inside a test, or is handed to other code, keeps both: the code under test may read them.
+    What is handed to other code keeps both: the code under test may read them.
     """
     node = normal(statement)
     if isinstance(node, ast.ClassDef):
         return _class_without_prose(suite, statement, node)
+    if isinstance(node, ast.AnnAssign) and node.value and annotates_a_test_class(suite, statement):
+        return ast.copy_location(ast.Assign([node.target], node.value), node)
     if not isinstance(node, FUNCTIONS) or not _only_people_read(suite, statement, node):
         return node
     # Hypothesis builds a strategy from an annotation when it is given `...` or `infer`.
     inferring = any("Ellipsis" in ast.dump(each) or "infer" in ast.dump(each) for each in node.decorator_list)
-    return replaced(node if inferring else _without_annotations(node), body=_without_docstring(statement, node.body))
+    body = [_without_inner_prose(each, node) for each in _without_docstring(statement, node.body)]
+    return replaced(node if inferring else _without_annotations(node), body=body)
+
+
+def annotates_a_test_class(suite: Suite, member: Statement) -> bool:
+    """With no decorator or foreign base to make a field of it, an annotation in a class is prose."""
+    owner, node = member.block.owner, member.node
+    if not (owner and isinstance(node, ast.AnnAssign) and is_plain(node.annotation) and is_test_class(suite, owner)):
+        return False
+    bases = Container(suite, owner.module, owner).outside_bases
+    return all(suite.dotted(each).startswith(_INJECTS_NOTHING) for each in header_of(owner).decorator_list) and all(
+        base.endswith("TestCase") or base == "abc.ABC" for base in bases
+    )
 
 
 def is_test_class(suite: Suite, statement: Statement) -> bool:
@@ -75,9 +89,21 @@ def _only_people_read(suite: Suite, statement: Statement, node: Function) -> boo
         return False
     if owner := statement.block.owner:
         return is_test_class(suite, owner) or not (keeps_docstring(suite, owner) or statement.name.startswith("__"))
-    nodes = [each for user in statement.module.mentions(statement.name) for each in ast.walk(user.node)]
+    return _is_only_called(statement.name, [user.node for user in statement.module.mentions(statement.name)])
+
+
+def _without_inner_prose(node: ast.stmt, outer: Function) -> ast.stmt:
+    if not isinstance(node, FUNCTIONS) or node.decorator_list or not _is_only_called(node.name, outer.body):
+        return node
+    if any(last_name(each) in ("locals", "vars") for each in walk(outer.body)):
+        return node
+    return replaced(_without_annotations(node), body=[each for each in node.body if not is_docstring(each)])
+
+
+def _is_only_called(name: str, code: list[ast.stmt]) -> bool:
+    nodes = list(walk(code))
     called = {id(each.func) for each in nodes if isinstance(each, ast.Call)}
-    return all(id(each) in called for each in nodes if isinstance(each, ast.Name) and last_name(each) == statement.name)
+    return all(id(each) in called for each in nodes if isinstance(each, ast.Name) and each.id == name)
 
 
 def _without_annotations(node: Function) -> Function:

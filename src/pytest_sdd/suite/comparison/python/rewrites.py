@@ -1,18 +1,24 @@
 """Ways to rewrite a function that keep its meaning. One of them may turn the new version back into the old."""
 
 import ast
-from collections import Counter
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pytest_sdd.suite.comparison.python.fixtures import Fixture
-from pytest_sdd.suite.comparison.python.inlining import inlined, may_substitute, substituted, surely_run
+from pytest_sdd.suite.comparison.python.inlining import inlined, may_substitute, substituted
 from pytest_sdd.suite.comparison.python.mark_rules import PARAMETRIZE
-from pytest_sdd.suite.comparison.python.names import is_local
 from pytest_sdd.suite.comparison.python.prose import without_prose
 from pytest_sdd.suite.comparison.python.rows import Row, columns_of, is_unpacked, rows_of, table_of
 from pytest_sdd.suite.comparison.python.suite import Suite
-from pytest_sdd.suite.comparison.python.syntax import Function, is_literal, last_name, parameters, replaced, walk
+from pytest_sdd.suite.comparison.python.syntax import (
+    Function,
+    is_literal,
+    last_name,
+    parameters,
+    replaced,
+    rewritten,
+    walk,
+)
 
 MAX_ROWS_TRIED = 200
 """How many rows of a new parametrization are tried as the old test."""
@@ -86,35 +92,42 @@ def parametrized_with_old_values(suite: Suite, old: Function, new: Function) -> 
 
 
 def optional_parameter(old: Function, new: Function) -> Iterator[Rewrite]:
-    """The old callers leave a new last parameter at its default, and with that the helper does what it did."""
-    count = len(new.args.args) - len(old.args.args)
-    if not 0 < count <= len(new.args.defaults) or old.args.vararg or old.args.kwarg or new.decorator_list:
+    """The old callers leave new last parameters at their defaults, and with those the helper does what it did."""
+    was, now = old.args, new.args
+    count, named = len(now.args) - len(was.args), len(was.kwonlyargs)
+    if not 0 <= count <= len(now.defaults) or (count and was.vararg) or was.kwarg or new.decorator_list:
         return
-    values = dict(zip((each.arg for each in new.args.args[-count:]), new.args.defaults[-count:], strict=True))
-    if all(is_literal(each, immutable=True) for each in values.values()) and may_substitute(new.body, values):
-        signature = replaced(new.args, args=new.args.args[:-count], defaults=new.args.defaults[:-count])
-        yield Rewrite(replaced(new, args=signature, body=[substituted(each, values) for each in new.body]))
+    kept = len(now.defaults) - count
+    added = zip(
+        (*now.args[len(was.args) :], *now.kwonlyargs[named:]),
+        (*now.defaults[kept:], *now.kw_defaults[named:]),
+        strict=True,
+    )
+    values = {each.arg: value for each, value in added if value and is_literal(value, immutable=True)}
+    if values and len(values) == len(parameters(now)) - len(parameters(was)) and may_substitute(new.body, values):
+        signature = replaced(
+            now,
+            args=now.args[: len(was.args)],
+            defaults=now.defaults[:kept],
+            kwonlyargs=now.kwonlyargs[:named],
+            kw_defaults=now.kw_defaults[:named],
+        )
+        function = replaced(new, args=signature, body=[substituted(each, values) for each in new.body])
+        yield Rewrite(function)
+        if not any(isinstance(node, ast.Yield | ast.YieldFrom) for node in walk(new.body)):
+            yield Rewrite(_without_dead_branches(function))
 
 
-def named_operand(function: Function) -> Function:
-    """`x = f(); assert x == 1` is `assert f() == 1`, if nothing else uses `x` or is called before it."""
-    uses = Counter(last_name(node) for node in walk(function.body) if is_local(node))
-    body: list[ast.stmt] = []
-    for statement in function.body:
-        match body[-1:], statement:
-            case [ast.Assign(targets=[ast.Name(id=name)], value=value)], ast.Assert(test=test, msg=None) if (
-                uses[name] == 2
-            ):
-                operand = test.left if isinstance(test, ast.Compare) else test
-                alone = not any(isinstance(node, ast.Call) for node in ast.walk(test))
-                if name not in _names(function) and any(
-                    is_local(n) and last_name(n) == name
-                    for n in surely_run([test] if alone else [operand] if is_local(operand) else [])
-                ):
-                    body[-1] = substituted(statement, {name: value})
-                    continue
-        body.append(statement)
-    return replaced(function, body=body)
+def _without_dead_branches(node: Any) -> Any:
+    node = rewritten(node, _without_dead_branches)
+    match node:
+        case ast.Compare(
+            left=ast.Constant(value=None), ops=[ast.Is() | ast.IsNot() as test], comparators=[ast.Constant(value=None)]
+        ):
+            return ast.Constant(isinstance(test, ast.Is))
+        case ast.If(test=ast.Constant(value=holds)) | ast.IfExp(test=ast.Constant(value=holds)):
+            return node.body if holds else node.orelse
+    return node
 
 
 def _without_columns(mark: ast.Call, columns: list[str], dropped: list[str], rows: list[Row]) -> list[ast.expr]:

@@ -32,6 +32,7 @@ _ACTING_MARKS = re.compile(
     r"skip.*|x?fail.*|.*flak.*|.*re(run|try|peat).*|usefixtures|filterwarnings|parametrize|forked|no_cover|order|dependency|depends"
     r"|timeout|asyncio|anyio|trio|django_db|urls|vcr|freeze_time|env|benchmark|.*(socket|network|block|ignore|only|disable).*"
 )
+_DECLARED_BY_A_HOOK = re.compile(r"""addinivalue_line\(\s*["']markers["'],\s*["'](\w+)""")
 
 
 class Selection:
@@ -45,10 +46,12 @@ class Selection:
         return self._signature(self._snapshot, old_id) == self._signature(self._suite.layout, new_id)
 
     def is_label(self, mark: str, path: str) -> bool:
-        """Whether a mark is declared in the settings, and nothing selects by it or acts on it."""
+        """Whether a mark is declared by the project, and nothing selects by it or acts on it."""
         declared = {
             re.split(r"\W", line)[0] for each in self._suite.layout.discoveries for line in each.setting("markers")
         }
+        for conftest in self._suite.conftests(path):
+            declared.update(_DECLARED_BY_A_HOOK.findall(self._suite.module(conftest).text))
         return mark in declared and not _ACTING_MARKS.fullmatch(mark) and mark.lower() not in self.words(path)
 
     def words(self, path: str) -> frozenset[str]:

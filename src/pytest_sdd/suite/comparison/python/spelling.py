@@ -11,8 +11,10 @@ from pytest_sdd.suite.comparison.python.syntax import is_literal, last_name, rep
 
 _FORMATTING = frozenset({"repr", "str", "len", "type", "sorted", "list", "format", "join", "decode", "getvalue"})
 # How many arguments each of unittest's assertions takes before its message.
-_OPERANDS = dict.fromkeys(("True", "False", "IsNone", "IsNotNone"), 1) | dict.fromkeys(
-    ("Equal", "NotEqual", "Is", "IsNot", "In", "NotIn", "IsInstance", "Less", "LessEqual", "Greater", "GreaterEqual"), 2
+_ONE_OPERAND = re.compile(r"assert(True|False|Is(Not)?None)")
+_TWO_OPERANDS = re.compile(
+    r"assert(Not)?(Is(Not)?|In|IsInstance|Less|Greater|Regex"
+    r"|(Less|Greater|MultiLine|Sequence|List|Tuple|Set|Dict|Count)?Equal)"
 )
 
 
@@ -29,9 +31,11 @@ def is_plain(node: ast.AST) -> bool:
 
 
 def does_nothing(node: ast.stmt) -> bool:
-    """`pass` does nothing, and `__tracebackhide__` only shortens a failure's report."""
+    """`pass` does nothing, and `__tracebackhide__` and `self.maxDiff` only shape a failure's report."""
     match node:
         case ast.Pass() | ast.Assign(targets=[ast.Name(id="__tracebackhide__")], value=ast.Constant()):
+            return True
+        case ast.Assign(targets=[ast.Attribute(value=ast.Name(id="self"), attr="maxDiff")], value=ast.Constant()):
             return True
     return False
 
@@ -42,7 +46,7 @@ def without_failure_message(node: ast.AST) -> ast.AST:
         case ast.Assert(msg=ast.expr() as message) if is_plain(message):
             return replaced(node, msg=None)
         case ast.Call(func=ast.Attribute(value=ast.Name(id="self"), attr=method), args=given, keywords=named):
-            count = _OPERANDS.get(method.removeprefix("assert")) if method.startswith("assert") else None
+            count = 1 if _ONE_OPERAND.fullmatch(method) else 2 if _TWO_OPERANDS.fullmatch(method) else None
             if count and not any(isinstance(each, ast.Starred) for each in given):
                 # unittest evaluates its message first, so this one may not call anything.
                 extra = [*given[count:], *(each.value for each in named)]
@@ -69,6 +73,15 @@ def one_assert_each(node: ast.Assert) -> list[ast.Assert]:
 def implicit_object_base(node: ast.ClassDef) -> ast.ClassDef:
     """Every class derives from `object`."""
     return replaced(node, bases=[]) if [builtin_name(base) for base in node.bases] == ["object"] else node
+
+
+def bare_super(node: ast.AST, owner: str) -> ast.AST:
+    """In a method of `A`, `super()` is `super(A, self)`."""
+    match node:
+        case ast.Call(func=function, args=[ast.Name(id=name), ast.Name(id="self" | "cls")]):
+            if name == owner and builtin_name(function) == "super":
+                return replaced(node, args=[])
+    return node
 
 
 def literal_on_the_right(node: ast.Compare) -> ast.expr:

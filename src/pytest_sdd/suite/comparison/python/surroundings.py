@@ -4,7 +4,6 @@ import re
 from typing import NamedTuple
 
 from pytest_sdd.suite.comparison.python.class_rules import (
-    is_unseen_member,
     same_class_headers,
     same_outside_bases,
     set_up_members,
@@ -14,6 +13,7 @@ from pytest_sdd.suite.comparison.python.context import Context
 from pytest_sdd.suite.comparison.python.fixtures import Fixture, fixture_of
 from pytest_sdd.suite.comparison.python.freedom import Freedom
 from pytest_sdd.suite.comparison.python.functions import INERT_FIXTURES, Side
+from pytest_sdd.suite.comparison.python.members import is_unseen_member
 from pytest_sdd.suite.comparison.python.module import Module, Statement
 from pytest_sdd.suite.comparison.python.observers import Observers
 from pytest_sdd.suite.comparison.python.prose import reads_annotations

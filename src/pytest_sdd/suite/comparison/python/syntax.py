@@ -102,6 +102,35 @@ def is_literal(node: ast.AST, *, immutable: bool = False) -> bool:
     return all(isinstance(each, allowed) for each in ast.walk(node))
 
 
+def is_check(statement: ast.AST) -> bool:
+    match statement:
+        case ast.With(items=items):
+            return any(map(expects, items))
+        case ast.Expr(value=call):
+            return last_name(call).startswith("assert")
+    return isinstance(statement, ast.Assert)
+
+
+def expects(item: ast.withitem) -> bool:
+    """Whether it demands an error or a warning."""
+    return last_name(item.context_expr).startswith(("assertRaises", "assertWarns")) or last_name(item.context_expr) in (
+        "raises",
+        "warns",
+    )
+
+
+def is_data(node: ast.AST) -> bool:
+    """Whether it only arranges constants and names, and so runs no code."""
+    kinds = (ast.Constant, ast.Name, ast.Tuple, ast.List, ast.Dict, ast.Load)
+    return all(
+        isinstance(each, kinds) or _is_negative_number(each) for each in ast.walk(node) if type(each) is not ast.USub
+    )
+
+
+def _is_negative_number(node: ast.AST) -> bool:
+    return isinstance(node, ast.UnaryOp) and isinstance(node.operand, ast.Constant)
+
+
 def replaced(node: Node, **fields: Any) -> Node:
     """Give a shallow copy with other fields."""
     copy = type(node)(**{name: getattr(node, name, None) for name in node._fields} | fields)

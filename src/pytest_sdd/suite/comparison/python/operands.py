@@ -1,0 +1,63 @@
+"""Puts a value in place of the local that names it, so that code compares alike with and without the name."""
+
+import ast
+from collections import Counter
+from collections.abc import Iterator
+from itertools import takewhile
+
+from pytest_sdd.suite.comparison.python.inlining import substituted, surely_run
+from pytest_sdd.suite.comparison.python.names import is_local
+from pytest_sdd.suite.comparison.python.syntax import Function, expects, is_data, last_name, parameters, replaced, walk
+
+
+def named_operands(function: Function, *, into_expectations: bool = False) -> Function:
+    """`x = f(); g(x)` is `g(f())`, if nothing else uses `x` and the order of evaluation cannot matter.
+
+    A value that is made before `with raises` could raise the error if made inside, so only new code may be read so.
+    """
+    uses = Counter(last_name(node) for node in walk(function.body) if is_local(node))
+    single = {name for name, count in uses.items() if count == 2} - {each.arg for each in parameters(function.args)}
+    body: list[ast.stmt] = []
+    for statement in function.body:
+        body.append(statement)
+        while len(body) > 1 and (merged := _merged(body[-2], body[-1], single, into_expectations)):
+            body[-2:] = [merged]
+    return replaced(function, body=body)
+
+
+def _merged(first: ast.stmt, second: ast.stmt, single: set[str], into_expectations: bool) -> ast.stmt | None:
+    match first:
+        case ast.Assign(targets=[ast.Name(id=name) as target], value=value) if is_local(target) and name in single:
+            match second:
+                case ast.With(items=[item], body=[head, *_]) if into_expectations and expects(item):
+                    user = head
+                case _:
+                    user = second
+            if _may_wait(value, name, user):
+                merged: ast.stmt = substituted(second, {name: value})
+                return merged
+    return None
+
+
+def _may_wait(value: ast.expr, name: str, user: ast.stmt) -> bool:
+    """Whether the value is the same when it is evaluated at its use."""
+    if not isinstance(user, ast.Assert | ast.Expr | ast.Assign | ast.Return) or getattr(user, "msg", None):
+        return False
+    reads = (node for node in surely_run([user]) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load))
+    if (use := next((node for node in reads if is_local(node) and node.id == name), None)) is None:
+        return False
+    nodes = list(walk([value, user]))
+    if any(isinstance(node, ast.NamedExpr | ast.Yield | ast.YieldFrom) for node in nodes):
+        return False
+    if is_data(value) or not any(isinstance(node, ast.Call | ast.Await) for node in nodes):
+        return True
+    methods = {id(node.func) for node in nodes if isinstance(node, ast.Call)}
+    earlier = takewhile(lambda node: node is not use, _innermost_first(user))
+    return all(is_data(node) or (isinstance(node, ast.Attribute) and id(node) in methods) for node in earlier)
+
+
+def _innermost_first(node: ast.AST) -> Iterator[ast.expr]:
+    for child in [node.value] if isinstance(node, ast.Assign) else ast.iter_child_nodes(node):
+        yield from _innermost_first(child)
+    if isinstance(node, ast.expr):
+        yield node
