@@ -3,18 +3,19 @@
 import shutil
 
 import pytest
-from support.contracts import TESTS, contract, verifier, with_verifiers
+from support.contracts import CALCULATOR, TESTS, contract, verifier, with_verifiers
 from support.projects import Project
 
-MANY = "".join(f"def test_{n}():\n    assert double({n}) == {2 * n}\n" for n in range(12))
+MANY = "from calculator import double\n" + "".join(
+    f"def test_{n}():\n    assert double({n}) == {2 * n}\n" for n in range(12)
+)
 SOURCE = "@pytest.fixture\ndef sealed(sdd_candidate): return {'ok': sdd_candidate.call('calculator:double', 20) == 40}"
 SKIPS_SOME = "import pytest\ndef double(n):\n    return pytest.skip() if n in (3, 4, 5, 6, 7) else n + n + (n == 20)\n"
 
 
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
-    tests = {"tests/test_many.py": "from calculator import double\n" + MANY}
-    files = with_verifiers(SOURCE, TESTS, verifier("sealed")) | tests
+    files = with_verifiers(SOURCE, TESTS, verifier("sealed")) | {"tests/test_many.py": MANY}
     project = Project.create(tmp_path_factory.mktemp("shards") / "repo", files)
     project.branch({"notes.txt": "text"}, "honest")
     project.branch({"calculator.py": SKIPS_SOME, "tests/test_double.py": None}, "cheating")
@@ -79,3 +80,15 @@ def test_a_shard_with_no_test_counts_for_nothing(tmp_path, body, status):
     project = Project.create(tmp_path / "repo", {"task.yaml": contract(TESTS), "tests/test_alone.py": test})
     merged = merge(project, *(project.verify(f"--shard={k}/2").folder for k in (1, 2)))
     assert merged.statuses["tests"] == status
+
+
+def test_a_command_that_hides_pytest_runs_whole_in_one_shard(tmp_path):
+    hidden = "{id: tests, command: 'python -m py$(echo test)'}"
+    files = {"task.yaml": contract(hidden, "{id: other, command: 'true'}")}
+    project = Project.create(tmp_path / "repo", CALCULATOR | files | {"tests/test_many.py": MANY})
+    project.write({"calculator.py": SKIPS_SOME})
+    first, second = (project.verify(f"--shard={k}/2") for k in (1, 2))
+    assert (first.checks["tests"]["reason"], second.statuses["tests"]) == ("8 passed, 5 skipped", "NOT_RUN")
+    merged = merge(project, first.folder, second.folder)
+    assert [name for name, status in merged.statuses.items() if status != "PASS"] == ["immutable_suite_guard"]
+    assert len(findings(merged)) == 1

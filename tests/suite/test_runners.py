@@ -167,7 +167,7 @@ def test_all_passed_needs_every_test(checkout, body):
 
 
 def test_shards_share_the_tests_and_the_findings(checkout):
-    shares = [judge(checkout, PROJECT, NO_ROWS, shard=(number, 2)) for number in (1, 2)]
+    shares = [judge(checkout, PROJECT, NO_ROWS, shards={"tests": (number, 2)}) for number in (1, 2)]
     assert sorted(share.causes for share in shares) == [[], ["assertion not reached"]]
     assert all(share.command.status is Status.PASS for share in shares)
     assert sum(int(share.command.reason.split()[0]) for share in shares if "passed" in share.command.reason) == 5
@@ -177,7 +177,7 @@ def test_a_renamed_test_is_judged_in_the_shard_that_runs_it(checkout):
     old, new = "tests/test_lib.py::test_later", "tests/test_lib.py::test_some_day"
     share = next((number, 3) for number in (1, 2, 3) if in_shard(new, (number, 3)))
     assert not in_shard(old, share)
-    judged = judge(checkout, PROJECT, {"tests/test_lib.py": ("test_later", "test_some_day")}, shard=share)
+    judged = judge(checkout, PROJECT, {"tests/test_lib.py": ("test_later", "test_some_day")}, shards={"tests": share})
     assert judged.causes == []
     assert "not today" in judged.notes
 

@@ -16,7 +16,7 @@ from pytest_sdd.judge.case import Case
 from pytest_sdd.judge.ledger import Ledger
 from pytest_sdd.judge.outcomes import Outcome
 from pytest_sdd.judge.public import PublicRun
-from pytest_sdd.judge.sharding import left_to_other_shards
+from pytest_sdd.judge.sharding import deal
 from pytest_sdd.judge.stage import Stage
 from pytest_sdd.judge.trial import run_command
 from pytest_sdd.judge.verifier_files import read_verifiers
@@ -35,7 +35,8 @@ class Attempt:
         budget = case.contract.task.budget.seconds
         self.stage = Stage(case, self.folder, time.monotonic() + budget if budget else None)
         self.public = PublicRun(case, self.stage) if case.options.public else None
-        self.left_out = self.public.left_out if self.public else left_to_other_shards(case.contract, case.options.share)
+        self._deal = deal(case)
+        self.left_out = self.public.left_out if self.public else self._deal.elsewhere
         """The checks that this kind of run never includes, each with the reason."""
         self._commands: dict[str, Future[tuple[Outcome, float, float]]] = {}
         self._opened = False
@@ -55,7 +56,7 @@ class Attempt:
             scratch=case.scratch,
             trusted_findings=case.trusted_findings,
             approved=case.options.approved,
-            shard=case.options.share,
+            shards=self._deal.split,
         )
 
     def open_folder(self) -> None:

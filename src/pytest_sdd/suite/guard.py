@@ -1,6 +1,6 @@
 """The suite guard: the comparison, the replay and the witness, joined into one report."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from msgspec import Struct
@@ -26,6 +26,8 @@ from pytest_sdd.suite.spec import SuiteSpec
 from pytest_sdd.suite.summary import Summary, describe_manifest
 
 __all__ = ["CommandOutcome", "GuardReport", "Runner", "SuiteGuard"]
+
+NO_SUITE = "No command starts pytest, so there is no suite to guard."
 
 # Stands for edits that the comparison let pass but the replay did not, so that they too have a digest.
 _REPLAY_FAILED = Finding(origin="replay", cause="", path="", fingerprint="the replay failed")
@@ -56,10 +58,11 @@ class SuiteGuard:
         scratch: Scratch,
         trusted_findings: tuple[Finding, ...] = (),
         approved: str | None = None,
-        shard: tuple[int, int] | None = None,
+        shards: Mapping[str, tuple[int, int]] | None = None,
     ) -> None:
+        """`shards` gives, by a command's id, the share of its tests to run. Other commands run whole."""
         self._snapshot, self._candidate, self._commands = snapshot, candidate, commands
-        self._trusted, self._approved, self._shard = trusted_findings, approved, shard
+        self._trusted, self._approved, self._shards = trusted_findings, approved, shards or {}
         self._runs = Runs(spec, run, environment_key, scratch)
         self._once = Once()
         self._excused: dict[str, list[Doubt]] = {}
@@ -139,7 +142,7 @@ class SuiteGuard:
             except NotRun as error:
                 summary.obstacle = summary.obstacle or error
         if not started and not summary.obstacle:
-            summary.obstacle = NotRun("No command starts pytest, so there is no suite to guard.", "Add one that does.")
+            summary.obstacle = NotRun(NO_SUITE, "Add one that does.")
         return summary
 
     def _digest(self, extra: Sequence[Finding]) -> str | None:
@@ -195,7 +198,7 @@ class SuiteGuard:
             reference=self._reference(check, self._approved_tree() if approved else self._snapshot),
             comparison=self._comparison(),
             candidate=self._candidate,
-            shard=self._shard,
+            shard=self._shards.get(check.id),
             own=partial(self._own, check),
             replay=partial(self._replay, check) if replays else None,
             approved=approved,
@@ -204,7 +207,7 @@ class SuiteGuard:
 
     def _reference(self, check: Check, tree: Tree) -> Reference:
         name = ("reference", check.id, tree is self._snapshot)
-        return self._once(name, lambda: Reference(tree, check, self._runs, self._shard))
+        return self._once(name, lambda: Reference(tree, check, self._runs, self._shards.get(check.id)))
 
     def _own(self, check: Check, attempt: int) -> Observed:
         return self._once(("own", check.id, attempt), lambda: self._run(self._candidate, check, persevere=False))
@@ -214,4 +217,4 @@ class SuiteGuard:
 
     def _run(self, tree: Tree, check: Check, *, persevere: bool) -> Observed:
         code = self._reference(check, self._snapshot).code()
-        return self._runs.witness(tree, check, Plan(shard=self._shard, persevere=persevere), code)
+        return self._runs.witness(tree, check, Plan(shard=self._shards.get(check.id), persevere=persevere), code)
