@@ -83,7 +83,7 @@ def test_a_shard_with_no_test_counts_for_nothing(tmp_path, body, status):
 
 
 def test_a_command_that_hides_pytest_runs_whole_in_one_shard(tmp_path):
-    hidden = "{id: tests, command: 'python -m py$(echo test)'}"
+    hidden = "{id: tests, command: 'python -m py$(echo test) # pytest'}"
     files = {"task.yaml": contract(hidden, "{id: other, command: 'true'}")}
     project = Project.create(tmp_path / "repo", CALCULATOR | files | {"tests/test_many.py": MANY})
     project.write({"calculator.py": SKIPS_SOME})
