@@ -115,7 +115,8 @@ def test_it_finds_the_remotes_default_branch_and_the_project(start, monkeypatch,
     assert written(project, "services/é: #1/task.yaml").specification.snapshot == "git:release/next"
     step = yaml.safe_load((project.path / ".github/workflows/sdd.yml").read_bytes())["jobs"]["sdd"]["steps"][-1]
     assert step == {"uses": "team/sdd@v1", "with": {"contract": "services/é: #1/task.yaml"}}
-    assert "pushed to release/next" in capsys.readouterr().out
+    said = capsys.readouterr().out
+    assert "pushed to release/next" in said and "allow pull_request_target" in said
 
 
 def test_it_works_before_the_first_commit(start, capsys):

@@ -66,5 +66,5 @@ def require_built(ownership: Ownership, top: Path) -> None:
         if not place.is_dir() and not any(file.name.endswith((".py", *EXTENSION_SUFFIXES)) for file in files):
             raise NotRun(
                 f"The module {name} exists only in the Python environment, so what would run is not the candidate.",
-                f"Build it at {location} with suite.prepare.",
+                f"Build it at {location} with suite.prepare, or by hand for a public run.",
             )

@@ -75,6 +75,8 @@ def _advice(survey: Survey, files: dict[str, str], contract: str) -> Iterator[st
         for path, text in files.items()
         if PLACEHOLDER in text
     )
+    if any(path.endswith(WORKFLOWS["github"]) for path in files):
+        yield "In a public repository, allow pull_request_target for that workflow in an Actions event policy."
     paths = shlex.join(files)
     yield ""
     yield "Next:"
