@@ -52,6 +52,17 @@ def test_only_what_failed_runs_again(project):
     assert "Nothing failed last time" in project.gate("--sdd-public", "--sdd-failed").output
 
 
+def test_a_failing_test_is_not_lost_by_a_new_name(project):
+    project.write({"tests/test_new.py": "def test_a():\n    assert 0\n\ndef test_b():\n    assert 0\n"})
+    assert project.gate("--sdd-public").exit == 1
+    project.replace("tests/test_new.py", "test_b", "test_c")
+    assert project.gate("--sdd-public", "--sdd-failed").checks["tests"]["reason"] == "exit status 1; 1 failed"
+    project.replace("tests/test_new.py", "test_a():\n    assert 0", "test_a():\n    assert 1")
+    outcome = project.gate("--sdd-public", "--sdd-failed")
+    assert outcome.exit == 1
+    assert "test_new.py::test_c" in outcome.output and "tests ran all its tests" in outcome.output
+
+
 def test_postgresql_is_not_started_for_commands_that_do_without(project):
     checks = ("{id: lint, command: 'true', database: false}", verifier("sealed"))
     project.commit({"task.yaml": contract(*checks, rest="database: {setup: []}")})

@@ -17,6 +17,7 @@ from pytest_sdd.report.text import count
 from pytest_sdd.results import Status
 from pytest_sdd.suite.guard import GuardReport
 from pytest_sdd.suite.observe import CommandOutcome, Observed, command_outcome, observe, with_shims
+from pytest_sdd.suite.stream import is_part_of
 
 Failures = dict[str, tuple[str, ...]]
 """The commands that failed, each with its failed tests. No tests means that the whole command must run again."""
@@ -29,6 +30,8 @@ class PublicRun:
         stored = msgspec.json.decode(cache.load("failures", self._key) or b"{}", type=Failures)
         self._failures = {check.id: stored[check.id] for check in case.contract.commands if check.id in stored}
         self._only = dict(self._failures) if case.options.failed else {}
+        self._widened: set[str] = set()
+        """The commands that ran whole after all, because a test that failed before gave no result."""
         self.left_out = {
             check.id: reason for check in case.contract.acceptance if (reason := self._reason_to_leave_out(check))
         }
@@ -38,23 +41,22 @@ class PublicRun:
         if self._case.options.failed and not self._only:
             return ["Nothing failed last time, so every command ran."]
         return [
-            f"{name} ran only the {count(len(tests), 'test')} that failed last time."
+            f"{name} ran all its tests, since one that failed last time gave no result."
+            if name in self._widened
+            else f"{name} ran only the {count(len(tests), 'test')} that failed last time."
             for name, tests in self._only.items()
             if tests
         ]
 
     def run_command(self, check: Check) -> CommandOutcome:
-        only = self._only.get(check.id) or None
-        # The tests that must pass may be among those left out.
-        judged = replace(check, must_pass=()) if only else check
-        observed = self._observe(check, only)
-        if observed.lost_witness:
-            observed = self._observe(replace(check, command=with_shims(check.command or "")), only)
-        outcome = command_outcome(judged, observed, self._case.root)
+        outcome, unheard = self._run(check, self._only.get(check.id) or None)
+        if unheard and not outcome.failed:  # It may still fail, under another name.
+            self._widened.add(check.id)
+            outcome, unheard = self._run(check, None)
         if outcome.status is Status.PASS:
             self._failures.pop(check.id, None)
         else:
-            self._failures[check.id] = tuple(outcome.failed)
+            self._failures[check.id] = tuple(dict.fromkeys((*outcome.failed, *unheard)))
         cache.store("failures", self._key, msgspec.json.encode(self._failures))
         return outcome
 
@@ -68,6 +70,18 @@ class PublicRun:
             approval_digest=result.approval_digest,
             approved=self._case.approved,
         )
+
+    def _run(self, check: Check, only: tuple[str, ...] | None) -> tuple[CommandOutcome, list[str]]:
+        """Give the outcome, and those of `only` that gave no result."""
+        observed = self._observe(check, only)
+        if observed.lost_witness:
+            observed = self._observe(replace(check, command=with_shims(check.command or "")), only)
+        # The tests that must pass may be among those left out.
+        judged = replace(check, must_pass=()) if only else check
+        results = observed.heard.results
+        missing = (node for node in only or () if node not in results)
+        unheard = [node for node in missing if not any(is_part_of(test, node) for test in results)]
+        return command_outcome(judged, observed, self._case.root), unheard
 
     def _observe(self, check: Check, only: tuple[str, ...] | None) -> Observed:
         return observe(partial(run_command, self._stage, self._case.candidate, check), self._case.scratch, only=only)
