@@ -1,10 +1,8 @@
 """An agent's brief, and its form as Markdown."""
 
-import re
-
 from msgspec import Struct
 
-from pytest_sdd.report.text import printable
+from pytest_sdd.report.text import fence_for, printable
 
 
 class Part(Struct, frozen=True, kw_only=True):
@@ -37,6 +35,6 @@ def render_brief(brief: Brief) -> str:
 
 def _code(text: str) -> str:
     """Set text as code, so that `src/**` is not read as markup."""
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    fence = fence_for(text)
     padding = " " if "`" in text else ""
     return f"{fence}{padding}{printable(text)}{padding}{fence}"

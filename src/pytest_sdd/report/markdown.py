@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pytest_sdd.evidence.model import Evidence
 from pytest_sdd.report.disclosure import disclosed
 from pytest_sdd.report.problems import VERDICT, Problem, problems_of
-from pytest_sdd.report.text import count, printable, printable_lines
+from pytest_sdd.report.text import count, fence_for, printable, printable_lines
 from pytest_sdd.results import CheckResult
 
 MAX_BYTES = 900_000
@@ -58,7 +58,7 @@ def _explanation(problem: Problem) -> str:
 
 def _fenced(lines: Sequence[str]) -> str:
     text = printable_lines("\n".join(lines))
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall(r"`+", text))])
+    fence = fence_for(text, shortest=3)
     return f"{fence}diff\n{text}\n{fence}"
 
 

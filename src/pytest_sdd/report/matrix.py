@@ -33,6 +33,14 @@ def columns_of(rows: Sequence[Row]) -> list[str]:
     return list(dict.fromkeys(check for row in rows for check in row.cells))
 
 
+def differing_cells(rows: Sequence[Row]) -> list[tuple[Row, str, Cell]]:
+    return [(row, check, cell) for row in rows for check, cell in row.cells.items() if not cell.agrees]
+
+
+def number_of_cells(rows: Sequence[Row]) -> int:
+    return sum(len(row.cells) for row in rows)
+
+
 def matrix_lines(rows: Sequence[Row], *, colour: bool) -> Iterator[str]:
     widths = {check: max(len(check), len("NOT_RUN / NOT_RUN")) for check in columns_of(rows)}
     first = max(len("expected / actual"), *(len(row.name) for row in rows))
@@ -42,10 +50,9 @@ def matrix_lines(rows: Sequence[Row], *, colour: bool) -> Iterator[str]:
     for row in rows:
         cells = (_cell(row.cells.get(check), width, colour) for check, width in widths.items())
         yield "  ".join([f"{printable(row.name):{first}}", *cells]).rstrip()
-    differing = [(row, check, cell) for row in rows for check, cell in row.cells.items() if not cell.agrees]
+    differing, total = differing_cells(rows), number_of_cells(rows)
     for row, check, cell in differing:
         yield printable(f"{row.name}: {check} is {cell.actual}, not {cell.expected}: {cell.reason}")
-    total = sum(len(row.cells) for row in rows)
     yield f"{total - len(differing)} of {count(total, 'cell')} as expected."
 
 

@@ -14,7 +14,7 @@ from pytest_sdd.report.coverage import promises_of
 from pytest_sdd.report.differences import side_by_side, table_differences
 from pytest_sdd.report.disclosure import disclosed
 from pytest_sdd.report.findings import describe_findings
-from pytest_sdd.report.matrix import Row, columns_of
+from pytest_sdd.report.matrix import Row, columns_of, differing_cells, number_of_cells
 from pytest_sdd.report.problems import digest_to_approve, paths_out_of_scope, problems_of
 from pytest_sdd.report.text import count, printable_lines
 from pytest_sdd.results import CheckResult, Status
@@ -57,9 +57,8 @@ def render_evidence(evidence: Evidence, contract: Contract, logs: Mapping[str, s
 
 
 def render_matrix(rows: Sequence[Row]) -> str:
-    cells = [(row, check, cell) for row in rows for check, cell in row.cells.items()]
-    differing = [(row, check, cell) for row, check, cell in cells if not cell.agrees]
-    return _render("matrix.html", rows=rows, columns=columns_of(rows), total=len(cells), differing=differing)
+    differing, total = differing_cells(rows), number_of_cells(rows)
+    return _render("matrix.html", rows=rows, columns=columns_of(rows), total=total, differing=differing)
 
 
 def render_metrics(rows: Sequence[MetricRow]) -> str:

@@ -20,6 +20,11 @@ def printable_lines(text: str) -> str:
     return "\n".join(map(printable, _COLOUR.sub("", text).replace("\r\n", "\n").split("\n")))
 
 
+def fence_for(text: str, shortest: int = 1) -> str:
+    """Give a run of backticks that nothing in `text` can close, for Markdown."""
+    return "`" * max([shortest, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
