@@ -46,6 +46,22 @@ def test_a_real_failure_is_annotated_on_its_line(tmp_path, capsys):
     ]
 
 
+def test_a_broken_import_or_fixture_is_annotated_on_its_line(tmp_path, capsys):
+    files = {
+        "task.yaml": ADOPTED["task.yaml"].replace("pytest tests", "pytest --continue-on-collection-errors"),
+        "tests/test_a.py": "import os\nimport absent\n",
+        "tests/test_shop.py": "import pytest\n@pytest.fixture\ndef shop():\n    int('x')\ndef test_b(shop): pass\n",
+    }
+    project = Project.create(
+        tmp_path / "project", {f"service/{path}": text for path, text in (ADOPTED | files).items()}
+    )
+    assert main(["report", str(project.verify("--public", cwd="service").folder), "--format", "github"]) == 0
+    assert [line.split("::")[1] for line in capsys.readouterr().out.splitlines()[:2]] == [
+        "error file=service/tests/test_shop.py,line=4,title=tests",
+        "error file=service/tests/test_a.py,line=2,title=tests",
+    ]
+
+
 @given(st.text(), st.text(min_size=1))
 def test_a_finding_is_one_annotation_whatever_its_text(cause, path):
     finding = replace(WEAKENED, cause=f"{cause}\n::stop-commands::x", path=f"{path},line=1::")

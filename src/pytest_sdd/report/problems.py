@@ -15,7 +15,10 @@ from pytest_sdd.results import CheckResult, Status
 VERDICT = "verdict"
 """Stands in for a check's id where a doubt concerns the whole run."""
 
-_FAILED_TEST = re.compile(r"(?P<path>[^:]+\.\w+)::(?P<name>[^\[\s]+(?:\[.*?\])?): (?P<message>.*)", re.DOTALL)
+# A module that could not be collected has no name.
+_FAILED_TEST = re.compile(
+    r"(?P<path>[^:]+\.\w+)(?:::(?P<name>[^\[\s]+(?:\[.*?\])?)|(?<=\.py)): (?P<message>.*)", re.DOTALL
+)
 
 
 class Problem(Struct, frozen=True, kw_only=True):
@@ -77,7 +80,9 @@ def _of_check(check: CheckResult, evidence: Evidence, log: str) -> Iterator[Prob
     failed = check.status is Status.FAIL
     tests = [found for line in check.details if failed and (found := _FAILED_TEST.fullmatch(line))]
     for test in tests:
-        summary = ": ".join(filter(None, (f"{test['name']} failed", test["message"].partition("\n")[0])))
+        summary = ": ".join(
+            filter(None, (f"{test['name'] or 'collection'} failed", test["message"].partition("\n")[0]))
+        )
         line = _line_of_failure(log, test["path"], test["name"])
         yield Problem(check=check.id, level=level, summary=summary, path=test["path"], line=line)
     rest = tuple(line for line in check.details if not (failed and _FAILED_TEST.fullmatch(line)))
@@ -86,10 +91,19 @@ def _of_check(check: CheckResult, evidence: Evidence, log: str) -> Iterator[Prob
         yield Problem(check=check.id, level=level, summary=summary, details=rest)
 
 
-def _line_of_failure(log: str, path: str, name: str) -> int | None:
+def _line_of_failure(log: str, path: str, name: str | None) -> int | None:
     """Read the test's section of pytest's output, for the first frame that lies in the test's own file."""
-    function, bracket, parameters = name.partition("[")
-    title = re.escape(function.replace("::", ".") + bracket + parameters)
+    if name:
+        function, bracket, parameters = name.partition("[")
+        title = r"(?:ERROR at \w+ of )?" + re.escape(function.replace("::", ".") + bracket + parameters)
+    else:
+        title = "ERROR collecting (?:{})".format("|".join(map(re.escape, _endings(path))))
     section = re.search(rf"^_+ {title} _+$(.*?)(?=^_+ [^\s_][^\n]* _+$|^=+ |\Z)", log, re.MULTILINE | re.DOTALL)
     frames = re.findall(r"^([^\s:][^:\n]*):(\d{1,9}):(?: |$)", section[1] if section else "", re.MULTILINE)
-    return next((int(line) for file, line in frames if f"/{path}".endswith(f"/{file}")), None)
+    return next((int(line) for file, line in frames if file in _endings(path)), None)
+
+
+def _endings(path: str) -> list[str]:
+    """pytest names a file from the folder that it ran in."""
+    parts = path.split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]
