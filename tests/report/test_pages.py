@@ -113,6 +113,7 @@ def test_pages_in_a_browser(shown):
 
     assert f"{MARKUP} is FAIL, not PASS" in measured["matrix", 1280]["header"]
     metrics = measured["metrics", 1280]
+    assert "From w." in metrics["header"]
     assert metrics["bars"] == [pytest.approx(0.25, abs=0.01)]
     assert re.search(r"25.0%\s+1 / 4.*no data\s+0 / 0", metrics["text"], re.DOTALL)
 
