@@ -84,7 +84,7 @@ class Interpreter:
             (entry.path, entry.stat(follow_symlinks=False).st_mtime_ns)
             for site in self.site_folders
             for entry in os.scandir(site)
-            if entry.name.endswith(("-info", ".pth", ".py", ".egg-link"))
+            if entry.name.endswith(("-info", ".pth", ".start", ".py", ".egg-link"))
         )
         names = [sorted(set(os.listdir(site)) - {"__pycache__"}) for site in self.site_folders]
         return digest_key(str(self.executable), self.facts.build, entries, names)

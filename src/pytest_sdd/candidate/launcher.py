@@ -34,7 +34,14 @@ from pytest_sdd.scratch import Scratch
 _DEFAULTS = SandboxSettings()
 _PROBE_SECONDS = 60
 # The answer decides what a sandbox shows, so nothing that is installed may run and forge it.
-_PROBE = "import site, sys; site.addsitedir = lambda *_: None; site.main(); exec(open(sys.argv[1], 'rb').read())"
+_PROBE = """
+import os, site, sys
+unchanged = sys.path[:], os.listdir
+os.listdir = site.execsitecustomize = site.execusercustomize = lambda *_: []
+site.main()
+sys.path[:], os.listdir = unchanged
+exec(open(sys.argv[1], "rb").read())
+"""
 
 
 class Launcher:

@@ -28,6 +28,7 @@ def plan(view: View, argv: list[str], env: dict[str, str], network: int | None =
         words += ["--unshare-user", "--uid", str(os.getuid()), "--gid", str(os.getgid())]
     # Root may change the kernel's settings even without capabilities.
     words += ["--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys", "--dev", "/dev", "--tmpfs", "/tmp"]
+    words += [word for folder in view.present for word in ("--dir", str(folder))]
     words += [*_mounts(view), "--remount-ro", "/", "--chdir", str(view.folder)]
     return Plan(argv=[*words, "--", *argv], env=env, network=network)
 

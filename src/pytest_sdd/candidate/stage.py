@@ -122,6 +122,10 @@ class Stage(Struct, frozen=True, kw_only=True):
             moved=moved,
             masked=(*NOT_PROGRAMS, *_own_home(), *self.checkouts, *self.private, *(masked or [])),
             replaced=imports.write_stand_ins(tools / "covers", ownership, steering),
+            # Python 3.15 complains of a .pth line that leads nowhere, as one to another clone would.
+            present=tuple(
+                path for path in ownership.moved if not is_under(path.resolve(), self.checkouts) and path.is_dir()
+            ),
             network=self.network,
             socket_register=own / "sockets",
         )

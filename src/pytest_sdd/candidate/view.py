@@ -34,6 +34,8 @@ class View(Struct, frozen=True, kw_only=True):
     """Writable folders by the place where they are seen. Only namespaces can do this."""
     replaced: dict[Path, Path] = {}
     """Read-only stand-ins by the path that they cover. Landlock can only mask that path."""
+    present: tuple[Path, ...] = ()
+    """Folders that must exist, if only as empty ones."""
     network: bool = False
     socket_register: Path | None = None
     """A file, out of sight, through which the processes of one workspace share a loopback under Landlock."""

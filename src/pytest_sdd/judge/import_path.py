@@ -6,11 +6,13 @@ import sysconfig
 from collections.abc import Iterable
 from pathlib import Path
 
+# Asked for now, since sysconfig imports a module, and `is_installed` is called in the middle of imports.
+_PYTHONS = (sysconfig.get_path("stdlib"), sysconfig.get_path("scripts"))
+
 
 def is_installed(path: Path) -> bool:
     """Whether the path belongs to Python or to a regular install."""
-    libraries = (sysconfig.get_path("stdlib"), sysconfig.get_path("scripts"))
-    return bool({"site-packages", "dist-packages"}.intersection(path.parts)) or any(map(path.is_relative_to, libraries))
+    return bool({"site-packages", "dist-packages"}.intersection(path.parts)) or any(map(path.is_relative_to, _PYTHONS))
 
 
 def put_installed_first(without: Iterable[os.PathLike[str]] = ()) -> None:
