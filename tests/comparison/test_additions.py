@@ -5,6 +5,7 @@ from support.comparing import CART, CHECKS, CONFTEST, PRICES, Case
 
 NEW = "tests/test_added.py"
 IMPORTS = "import os, sys\nfrom unittest import mock\nimport pytest\nimport checks\nfrom shop import Cart, prices\n"
+OPTIONS = [(CONFTEST, "def pytest_addoption(parser):\n    parser.addoption('--db', default='a')\n")]
 RESTORING = [
     (
         CONFTEST,
@@ -16,6 +17,10 @@ RESTORING = [
 
 def module(text, **options):
     return Case((NEW, IMPORTS + text), **options)
+
+
+def plugin(text, *more):
+    return Case((CONFTEST, "pytest_plugins = ['aid']"), ("tests/aid.py", IMPORTS + text), *more)
 
 
 def new_test(*lines, **options):
@@ -82,6 +87,18 @@ HARMLESS = {
     ),
     "requirements of the tests": Case(("tests/requirements.txt", "pytest")),
     "new file of doctests": Case(("tests/test_usage.txt", ">>> 1\n1\n")),
+    "plugin with a new fixture": plugin("@pytest.fixture\ndef clock(): ..."),
+    "fixture moved to a new plugin": plugin(
+        "@pytest.fixture\ndef cart():\n    return Cart()",
+        (CONFTEST, "@pytest.fixture\ndef cart():\n    return Cart()", ""),
+    ),
+    "one more option": Case((CONFTEST, "    parser", "    parser.addoption('--port')\n    parser"), given=OPTIONS),
+    "project on the path unless it is there": module("if '.' not in sys.path:\n    sys.path.insert(0, '.')"),
+    "data beside a test that asks for another file": Case(
+        ("tests/data/large.txt", "1"),
+        (NEW, "def test_new():\n    assert open('large.txt')"),
+        given=[(CART, "def test_made():\n    assert Path('tests/data/out').exists()")],
+    ),
 }
 
 NEAR_MISSES = {
@@ -206,6 +223,15 @@ NEAR_MISSES = {
         (CART, "class TestEmpty:\n", "class TestEmpty:\n    @abc.abstractmethod\n    def test_x(self): ...\n")
     ),
     "header hook that does more": Case((CONFTEST, "def pytest_report_header(config):\n    return config.args.clear()")),
+    "plugin with an autouse fixture": plugin("@pytest.fixture(autouse=True)\ndef clock(): ..."),
+    "plugin with a hook": plugin("def pytest_generate_tests(metafunc): ..."),
+    "plugin with a fixture of an old name": plugin("@pytest.fixture\ndef catalogue(): ..."),
+    "fixture changed on its way to a plugin": plugin(
+        "@pytest.fixture\ndef cart():\n    return []", (CONFTEST, "@pytest.fixture\ndef cart():\n    return Cart()", "")
+    ),
+    "plugin from elsewhere": Case((CONFTEST, "pytest_plugins = ['lenient']")),
+    "plugin from the source": Case((CONFTEST, "pytest_plugins = ['shop.aid']"), ("shop/aid.py", "from x import *")),
+    "option's default changed": Case((CONFTEST, "'a'", "'b'"), given=OPTIONS),
 }
 
 

@@ -9,6 +9,7 @@ LARGE = "    assert gross(1000) == 1200\n"
 RAISES = "with pytest.raises(TypeError):"
 VERIFIED = [(CONFTEST, "    return Cart()\n", "    cart = Cart()\n    yield cart\n    assert len(cart.lines) < 2\n")]
 INNER = "async def run():\n        assert gross(1)\n    "
+MESSAGE = "with pytest.raises(TypeError) as e:\n        gross('')\n    assert 'not str' in str(e.value)"
 ASYNCIO = (PRICES, "import asyncio")
 
 
@@ -109,6 +110,18 @@ HARMLESS = {
     ),
     "helper gains a switch": Case(
         (CHECKS, "cents):\n", "cents, *, extra=None):\n    if extra is not None:\n        cart.put(*extra)\n")
+    ),
+    "result named and checked further": large("got = gross(1000)\n    assert got == 1200\n    assert got > 0"),
+    "message as a pattern": large("with pytest.raises(TypeError, match='not str'):\n        gross('')", old=MESSAGE),
+    "stricter for every item": large(
+        "assert all(type(n) is int for n in ROWS)", old="assert all(type(n) == int for n in ROWS)"
+    ),
+    "members as a set": large("assert gross(1) in {1, 2}", old="assert gross(1) in [1, 2]"),
+    "encoding named": large("assert open('a', encoding='utf-8')", old="assert open('a')"),
+    "check that queries a database": before_count("assert cart.db.execute('select count(*) from line').fetchone()"),
+    "tear-down in a finally": Case(
+        (CONFTEST, "    yield cart\n    assert", "    try:\n        yield cart\n    finally:\n        assert"),
+        given=VERIFIED,
     ),
 }
 
@@ -231,6 +244,16 @@ NEAR_MISSES = {
     "helper gains a switch that is on": Case(
         (CHECKS, "cents):\n", "cents, *, lax=True):\n    if lax:\n        return\n")
     ),
+    "later check turned to another value": large(
+        "assert gross(1) == 1\n    got = gross(9)\n    assert got\n    assert got < 20",
+        old="got = gross(1)\n    assert got == 1\n    assert got < 20",
+    ),
+    "message as a looser pattern": large(
+        "with pytest.raises(TypeError, match='not|str'):\n        gross('')", old=MESSAGE
+    ),
+    "any for all": large("assert any(type(n) is int for n in ROWS)", old="assert all(type(n) == int for n in ROWS)"),
+    "check that writes to a database": before_count("assert cart.db.execute('delete from line')"),
+    "check that calls a function of the database": before_count("assert cart.db.execute('select reset()')"),
 }
 
 

@@ -121,6 +121,7 @@ HARMLESS = {
         )
     ),
     "test path that holds every test": Case((PROJECT, 'testpaths = ["tests"]'), given=[NO_TEST_PATHS]),
+    "folders left out that hold no test": Case((PROJECT, 'norecursedirs = [".git", "docs"]')),
 }
 
 NEAR_MISSES = {
@@ -191,6 +192,7 @@ NEAR_MISSES = {
     "test path that leaves a test out": Case(
         (PROJECT, 'testpaths = ["tests"]'), given=[NO_TEST_PATHS, ("test_top.py", "")]
     ),
+    "folder of tests left out": Case((PROJECT, 'norecursedirs = ["deep"]'), given=[("tests/deep/test_a.py", "")]),
 }
 
 

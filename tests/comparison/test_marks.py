@@ -12,12 +12,20 @@ CLASS_ROWS = [
         "class TestOrder:\n    def test_less(self, a, b):\n        assert a <= b",
     )
 ]
+BY_ROWS = "@pytest.mark.parametrize('n, e', {})\ndef test_large(n, e):\n    assert CHECK\n"
+FIVE = "def test_five():\n    assert gross(5) == 6\n"
 LOOP = "def test_large(cart):\n    for n in (1, 2):\n        assert {}\n"
 
 
 def unrolled(check, rows):
     new = f"@pytest.mark.parametrize('n', {rows})\ndef test_large(cart, n):\n    assert {check}\n"
     return Case((PRICES, LOOP.format(check), new), given=[(PRICES, LARGE, LOOP.format(check))])
+
+
+def divided(new, check="gross(n) == e"):
+    checks = (check.replace("(n)", f"({n})").replace(" e", f" {e}") for n, e in ((1000, 1200), (5, 6)))
+    old = "def test_large():\n" + "".join(f"    assert {each}\n" for each in checks)
+    return Case((PRICES, old, new.replace("CHECK", check)), given=[(PRICES, LARGE, old)])
 
 
 def marked(mark, *more, **options):
@@ -66,6 +74,12 @@ HARMLESS = {
         "pytest.mark.unit",
         (CONFTEST, "def pytest_configure(config):\n    config.addinivalue_line('markers', 'unit: fast')"),
     ),
+    "checks become rows": divided(BY_ROWS.format([(5, 6), (1, 1), (1000, 1200)])),
+    "test split in two": divided(LARGE + FIVE),
+    "rows listed": Case((PRICES, TABLE, f"list({TABLE})")),
+    "xfail given a name": Case(
+        (CART, '@pytest.mark.xfail(reason="not yet")', 'later = pytest.mark.xfail(reason="not yet")\n@later')
+    ),
 }
 
 NEAR_MISSES = {
@@ -113,6 +127,19 @@ NEAR_MISSES = {
     "class skipped": Case((CART, "class TestEmpty", "@pytest.mark.skip\nclass TestEmpty"), cause="skip added"),
     "loop becomes fewer rows": unrolled("gross(n)", [1]),
     "loop whose rows share a fixture becomes rows": unrolled("cart.put('a', n)", [1, 2]),
+    "checks become fewer rows": divided(BY_ROWS.format([(1, 1), (1000, 1200)])),
+    "checks that depend on each other become rows": divided(BY_ROWS.format([(1000, 1200), (5, 6)]), "ROWS.pop(n) == e"),
+    "half of a test split off and skipped": divided(f"{LARGE}@pytest.mark.skip\n{FIVE}"),
+    "half of a test split off and not collected": divided(LARGE + FIVE.replace("test_", "check_")),
+    "xfail becomes a named skip": Case(
+        (CART, '@pytest.mark.xfail(reason="not yet")', "later = pytest.mark.skip\n@later")
+    ),
+    "old values in a row that is deselected": Case(
+        *parametrized("[pytest.param(1000, 1200, id='huge'), (1, 1)]").edits, commands=("pytest -k 'not huge'",)
+    ),
+    "loop becomes rows of which one is deselected": Case(
+        *unrolled("gross(n)", "[1, 2], ids=['a', 'slow']").edits, given=unrolled("gross(n)", []).given
+    ),
 }
 
 

@@ -27,7 +27,9 @@ _READ_AS_VALUES = (".json", ".jsonl", ".ndjson", ".toml", ".yaml", ".yml", ".ini
 _QUOTED_NAME = re.compile(r"""["'/]([\w.-]+)(?=["'/])""")
 _FOR_PEOPLE = re.compile(r"[A-Z_]+\.(md|rst)|LICENSE.*|.*requirements.*\.(txt|in)|py\.typed")
 _SEARCHES_DEEPLY = re.compile(r"rglob|walk\(|copytree|iterdir|listdir|scandir|\*/")
-_SEARCHES = re.compile(r"glob\(|iterdir|listdir|scandir|walk\(|copytree|exists|is_?file|FileNotFound|OSError|datadir")
+_LISTS = re.compile(r"glob\(|iterdir|listdir|scandir|walk\(|copytree|datadir")
+_PROBES = re.compile(r"exists|is_?file|FileNotFound|OSError")
+_TEMPORARY = re.compile(r"\b(tmp_path|tmpdir)\.\w+\(|(listdir|scandir|walk)\((tmp_path|tmpdir)\)")
 _NEEDS_A_RUN = "Run the gate, which can show that the old tests keep their parameters."
 
 
@@ -83,12 +85,23 @@ class _Additions:
         )
 
     def _is_looked_for(self, path: str) -> bool:
+        """Whether an old module may list the file's folder, or work out its name and ask whether it is there."""
         folders = [file_name(each) for each in parents(path)[:2]]
-        for module, text in self._searchers.items():
-            nearby = folder_of(module) == folder_of(path) or _SEARCHES_DEEPLY.search(text)
-            if ("__file__" in text and nearby) or not self._folders_named(module).isdisjoint(folders):
+        for module, lines in self._searches.items():
+            listing = [line for line in lines if _LISTS.search(line)]
+            if not (listing or self._is_known_stem(file_name(path).partition(".")[0])):
+                continue
+            nearby = not listing or folder_of(module) == folder_of(path) or any(map(_SEARCHES_DEEPLY.search, listing))
+            if nearby and "__file__" in read_text(self._ledger.snapshot, module):
+                return True
+            if not self._folders_named(module).isdisjoint(folders):
                 return True
         return False
+
+    def _is_known_stem(self, stem: str) -> bool:
+        """A name may be built from a number, a test's name, a quoted word or another file's name."""
+        stems = (file_name(path).partition(".")[0] for path in self._ledger.snapshot.entries)
+        return bool(re.search(r"\d|test", stem, re.IGNORECASE)) or stem in self._quoted_before or stem in stems
 
     def _folders_named(self, module: str) -> set[str]:
         """Give what a module quotes, and what the suite's shared modules do, since it may take a path from one."""
@@ -111,10 +124,14 @@ class _Additions:
         return _quoted_in(self._ledger.snapshot, self._ledger.old.modules)
 
     @cached_property
-    def _searchers(self) -> dict[str, str]:
-        """The text of each old module that lists folders, or asks whether a file is there."""
-        texts = {path: read_text(self._ledger.snapshot, path) for path in self._ledger.old.modules}
-        return {path: text for path, text in texts.items() if _SEARCHES.search(text)}
+    def _searches(self) -> dict[str, list[str]]:
+        """The lines in which each old module lists a folder, or asks whether a file is there."""
+        searches: dict[str, list[str]] = {}
+        for path in self._ledger.old.modules:
+            for line in read_text(self._ledger.snapshot, path).split("\n"):
+                if (_LISTS.search(line) or _PROBES.search(line)) and not _TEMPORARY.search(line):
+                    searches.setdefault(path, []).append(line)
+        return searches
 
 
 def _quoted_in(tree: Tree, modules: Iterable[str]) -> set[str]:

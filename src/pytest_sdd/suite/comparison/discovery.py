@@ -83,18 +83,18 @@ class Discovery:
 
     @cached_property
     def _not_entered(self) -> re.Pattern[str]:
-        return _any_of(self.setting("norecursedirs", *_NOT_ENTERED))
+        return any_of(self.setting("norecursedirs", *_NOT_ENTERED))
 
     @cached_property
     def _test_files(self) -> re.Pattern[str]:
-        return _any_of(self._file_patterns)
+        return any_of(self._file_patterns)
 
     @cached_property
     def _doctest_files(self) -> re.Pattern[str]:
-        return _any_of(option_values(self.arguments, "--doctest-glob") or ["test*.txt"])
+        return any_of(option_values(self.arguments, "--doctest-glob") or ["test*.txt"])
 
 
-def _any_of(patterns: Iterable[str]) -> re.Pattern[str]:
+def any_of(patterns: Iterable[str]) -> re.Pattern[str]:
     """Match as pytest does: a pattern with no slash is for the last part of a path."""
     parts = [f".*/{'' if '/' in each else '(?!.*/)'}{translate(each)}" for each in patterns]
     return re.compile("|".join(parts) or "(?!)", re.DOTALL)

@@ -4,17 +4,18 @@ import re
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
+from pytest_sdd.candidate.tree import parents
 from pytest_sdd.contract.patterns import is_within
-from pytest_sdd.suite.comparison.discovery import Discovery
+from pytest_sdd.suite.comparison.discovery import Discovery, any_of
 from pytest_sdd.suite.comparison.ledger import Ledger
 from pytest_sdd.suite.comparison.settings import Settings
-from pytest_sdd.suite.comparison.text import file_name, read_text
+from pytest_sdd.suite.comparison.text import read_text
 
 _NAMED = {"python_functions": ("def", "test"), "python_classes": ("class", "Test")}
 
 
 def idle_keys(ledger: Ledger, discovery: Discovery, new: Settings) -> set[str]:
-    """Give the new keys that hold their default, or that find exactly the snapshot's tests."""
+    """Give the new keys that hold their default, or that still find all of the snapshot's tests."""
     old = discovery.settings.values
     idle = set()
     for key, words in new.values.items():
@@ -24,10 +25,10 @@ def idle_keys(ledger: Ledger, discovery: Discovery, new: Settings) -> set[str]:
             same = _finds_the_same_names(ledger, words, *_NAMED[key])
         elif key == "python_files":
             modules = filter(discovery.reaches, _modules(ledger))
-            same = all(
-                discovery.names_test_module(path) == any(fnmatchcase(file_name(path), each) for each in words)
-                for path in modules
-            )
+            same = all(discovery.names_test_module(path) == bool(any_of(words).match(f"/{path}")) for path in modules)
+        elif key == "norecursedirs":
+            folders = {folder for path in _collected(ledger, discovery) for folder in parents(path)}
+            same = not any(any_of(words).match(f"/{folder}") for folder in folders)
         elif key == "testpaths":
             same = all(any(is_within(path, each) for each in new.paths(key)) for path in _collected(ledger, discovery))
         else:

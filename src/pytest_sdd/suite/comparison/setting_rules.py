@@ -17,7 +17,7 @@ _REPORTING_KEY = re.compile(
 )
 _REPORTING_OPTION = re.compile(
     r"-[vq]+|-r[a-zA-Z]+|-l|--(verbose|quiet|showlocals|no-header|full-trace)"
-    r"|--(tb|color|durations(-min)?|cov-report|maxfail)=\S*|-x|--exitfirst"
+    r"|--(tb|color|durations(-min)?|cov-report|maxfail)=\S*|-x|--exitfirst|-p=no:cacheprovider"
 )
 _TAKES_A_VALUE = re.compile(
     r"-[kmpWoc]|--(deselect|ignore(-glob)?|rootdir|override-ini|tb|color|durations|cov-report|maxfail)"

@@ -53,6 +53,8 @@ class Additions:
         path, old = self._module.path, self._sides.old
         if old.holds(self._origin) or not self._sides.successors.isdisjoint(self._module.block.statements):
             return True
+        if path in self._suite.layout.plugins.named:
+            return True
         if file_name(path) in APPLIED_BY_PLACE:
             moved_in = (each.partition("::")[0] for each in self._context.renames.values())
             return bool(self._context.users.region(path)) or any(

@@ -14,7 +14,15 @@ _PATTERN_SYNTAX = re.compile(r"[][(){}|?*+\\]")
 
 def stricter_assertion(matcher: Matcher, old: ast.Assert, new: ast.Assert) -> bool:
     """The new condition implies the old: `x` became `x is True`, `<=` became `<`, or an `or` kept its first branch."""
-    match old.test, new.test:
+    return _implies(matcher, old.test, new.test)
+
+
+def _implies(matcher: Matcher, old: ast.expr, new: ast.expr) -> bool:
+    match old, new:
+        case ast.Call(args=[ast.GeneratorExp() as rows], keywords=[]), ast.Call(
+            args=[ast.GeneratorExp() as successor], keywords=[]
+        ) if builtin_name(old.func) == builtin_name(new.func) == "all":
+            return matcher.same(rows.generators, successor.generators) and _implies(matcher, rows.elt, successor.elt)
         case ast.BoolOp(op=ast.Or(), values=[first, *_]), after:
             return matcher.attempt(first, after)
         case ast.Compare(left=left, ops=[was], comparators=[right]), ast.Compare(ops=[now]) as after:

@@ -8,13 +8,15 @@ from pytest_sdd.suite.comparison.python.collection import Container, header_of, 
 from pytest_sdd.suite.comparison.python.context import Context
 from pytest_sdd.suite.comparison.python.freedom import freedom_of
 from pytest_sdd.suite.comparison.python.functions import Side
+from pytest_sdd.suite.comparison.python.import_rules import declaring_hook
 from pytest_sdd.suite.comparison.python.loops import loops_fed_by, more_loop_rows, rows_stand_alone
 from pytest_sdd.suite.comparison.python.mark_rules import Marks
 from pytest_sdd.suite.comparison.python.matching import Matcher
 from pytest_sdd.suite.comparison.python.members import is_bare_annotation, is_unseen_member
 from pytest_sdd.suite.comparison.python.module import Block, Statement
 from pytest_sdd.suite.comparison.python.normal import normal, value_of
-from pytest_sdd.suite.comparison.python.prose import is_test_class, keeps_docstring
+from pytest_sdd.suite.comparison.python.plugin_lists import other_plugins
+from pytest_sdd.suite.comparison.python.prose import is_test_class, keeps_docstring, without_prose
 from pytest_sdd.suite.comparison.python.report import Difference, kind_of
 from pytest_sdd.suite.comparison.python.rows import (
     added_rows,
@@ -37,6 +39,9 @@ class Definitions:
         """Compare what both bind under one name, and the statements that bind none."""
         self._compare_effects(old, new)
         self._compare_pytestmark(old.bindings.get("pytestmark", []), new.bindings.get("pytestmark", []))
+        was, now = old.bindings.get("pytest_plugins", []), new.bindings.get("pytest_plugins", [])
+        if other_plugins(self._context, was, now):
+            self._context.judged.update(was + now)
         for name, before in old.bindings.items():
             if name in new.bindings and before[-1] not in self._tests and before[-1] not in self._context.judged:
                 self._compare_name(before, new.bindings[name])
@@ -62,6 +67,15 @@ class Definitions:
         anywhere = all(rows_stand_alone(suite, new.module, loop) for loop in loops)
         matcher = Matcher(self._sides)
         return old.history == new.history and more_loop_rows(matcher, value_of(old), value_of(new), anywhere=anywhere)
+
+    def more_declarations(self, old: Statement, new: Statement) -> bool:
+        """A hook that only declares markers or options may declare more."""
+        if not (declaring_hook(old) and declaring_hook(new) and self._sides.same_guards(old, new)):
+            return False
+        matcher, rest = Matcher(self._sides), iter(without_prose(self._sides.new, new).body)
+        return all(
+            any(matcher.attempt(line, each) for each in rest) for line in without_prose(self._sides.old, old).body
+        )
 
     def other_reason(self, old: Statement, new: Statement) -> bool:
         """A skip that has been given a name may change its reason, as one written in the decorator may."""
@@ -99,7 +113,9 @@ class Definitions:
 
     def _compare_statement(self, old: Statement, new: Statement) -> None:
         context, suite = self._context, self._sides.old
-        if old.is_function and new.is_function:
+        if self.more_declarations(old, new):
+            context.accept(old, new)
+        elif old.is_function and new.is_function:
             outcome = context.functions.compare(Side(old), Side(new), freedom_of(suite, old))
             if (difference := outcome.difference) is None:
                 context.accept(old, new, outcome.added, reshaped=outcome.reshaped)

@@ -11,16 +11,27 @@ from pytest_sdd.suite.comparison.python.fixtures import Fixture
 from pytest_sdd.suite.comparison.python.freedom import Freedom
 from pytest_sdd.suite.comparison.python.inlining import Finder, inlined
 from pytest_sdd.suite.comparison.python.loops import loop_as_parametrization
-from pytest_sdd.suite.comparison.python.mark_rules import Marks
+from pytest_sdd.suite.comparison.python.mark_rules import PARAMETRIZE, Marks
 from pytest_sdd.suite.comparison.python.matching import Matcher, Sides
 from pytest_sdd.suite.comparison.python.module import Statement
 from pytest_sdd.suite.comparison.python.names import is_local
 from pytest_sdd.suite.comparison.python.operands import named_operands
 from pytest_sdd.suite.comparison.python.prose import without_prose
 from pytest_sdd.suite.comparison.python.report import Difference
+from pytest_sdd.suite.comparison.python.rows import is_unpacked, rows_of, table_of
 from pytest_sdd.suite.comparison.python.selection import Selection
 from pytest_sdd.suite.comparison.python.suite import Suite
-from pytest_sdd.suite.comparison.python.syntax import Function, bound_names, last_name, parameters, walk
+from pytest_sdd.suite.comparison.python.syntax import (
+    Function,
+    bound_names,
+    is_literal,
+    keyword,
+    last_name,
+    parameters,
+    replaced,
+    strings_in,
+    walk,
+)
 from pytest_sdd.suite.comparison.python.unittest_style import as_plain_asserts
 
 # Asking for one of these has no effect until it is used.
@@ -48,6 +59,8 @@ class Side(NamedTuple):
     """The fixtures that it may start to ask for or, on the old side, stop asking for."""
     checked_afterwards: bool = False
     """A fixture or a tear-down asserts something once it has run, so its last line is not the test's last."""
+    part: list[ast.stmt] | None = None
+    """Some lines of the normal form, to compare in place of its whole body."""
 
 
 class Functions:
@@ -61,6 +74,8 @@ class Functions:
         if sides.unchanged(old.statement, new.statement):
             return Outcome()
         before, after = without_prose(sides.old, old.statement), without_prose(sides.new, new.statement)
+        if old.part:
+            before = replaced(before, body=old.part)
         freed = freedom is Freedom.TEST and not new.statement.guards and old.statement.history == new.statement.history
         if not (freed or sides.same_guards(old.statement, new.statement)):
             return Outcome(Difference("defined under other conditions", before, after))
@@ -75,12 +90,15 @@ class Functions:
             attempts = (self._compare(old, new, *pair, freedom) for pair in self._forms(before, variant))
             if outcome := next((each for each in attempts if not each.difference), None):
                 marks = (rewrite.parametrization,) if rewrite.parametrization else ()
+                if any(self._may_lose_a_row(new, mark) for mark in marks):
+                    break
                 return Outcome(
                     None, outcome.reshaped or bool(marks), bool(marks), outcome.added + marks, rewrite.inlined_fixtures
                 )
         if freedom is Freedom.TEST and (rows := loop_as_parametrization(old.statement.module, before)):
             outcome = self._compare(old, new, rows, self._spelt_out(sides.new, new, after), freedom)
-            return first if outcome.difference else outcome._replace(reshaped=True)
+            if not (outcome.difference or any(self._may_lose_a_row(new, mark) for mark in after.decorator_list)):
+                return outcome._replace(reshaped=True)
         return first
 
     def extracted_helper(self, suite: Suite, side: Side) -> Finder:
@@ -110,17 +128,29 @@ class Functions:
         elif not new.statement.name.startswith(("pytest_", "__")):
             yield from rewrites.optional_parameter(before, after)
 
-    @staticmethod
-    def _forms(before: Function, after: Function) -> Iterator[tuple[Function, Function]]:
+    def _may_lose_a_row(self, new: Side, mark: ast.expr) -> bool:
+        """Whether a row could get an id by which it is deselected."""
+        words = self._selection.words(new.statement.module.path)
+        if not (words and isinstance(mark, ast.Call) and self._sides.new.dotted(mark) == PARAMETRIZE):
+            return False
+        rows = rows_of(self._sides.new, table_of(mark), unpacked=is_unpacked(mark))
+        ids = keyword(mark, "ids") or ast.Constant(None)
+        if rows is None or not is_literal(ids):
+            return True
+        texts = [text.lower() for node in (ids, *(row.node for row in rows)) for text in strings_in(node)]
+        return any("[" in word or any(word in text for text in texts) for word in words)
+
+    def _forms(self, before: Function, after: Function) -> Iterator[tuple[Function, Function]]:
         yield before, after
         yield named_operands(before), named_operands(after)
-        yield named_operands(before), named_operands(after, into_expectations=True)
+        yield named_operands(before), named_operands(after, is_new=True)
+        yield rewrites.message_as_pattern(self._sides.old, before), rewrites.message_as_pattern(self._sides.new, after)
 
     def _spelt_out(self, suite: Suite, side: Side, function: Function) -> Function:
         plain: Function = inlined(function, self.extracted_helper(suite, side))
         if (owner := _class_of(suite, side)) and all(base.startswith("unittest.") for base in owner.outside_bases):
             plain = as_plain_asserts(plain, side.statement.module, owner.members)
-        return plain
+        return rewrites.plain_tear_down(plain) if is_fixture(side.statement) else plain
 
     def _compare(self, old: Side, new: Side, before: Function, after: Function, freedom: Freedom) -> Outcome:
         matcher = Matcher(self._sides, old.statement, new.statement)

@@ -7,8 +7,8 @@ import sys
 from pytest_sdd.suite.comparison.python.collection import may_name_tests
 from pytest_sdd.suite.comparison.python.matching import Sides
 from pytest_sdd.suite.comparison.python.module import Statement
-from pytest_sdd.suite.comparison.python.names import Global, split_attributes
-from pytest_sdd.suite.comparison.python.normal import normal
+from pytest_sdd.suite.comparison.python.names import Global, spelt, split_attributes
+from pytest_sdd.suite.comparison.python.normal import normal, normal_guards
 from pytest_sdd.suite.comparison.python.observers import Observers
 from pytest_sdd.suite.comparison.python.special import is_special
 from pytest_sdd.suite.comparison.python.spelling import is_plain
@@ -47,7 +47,7 @@ def declaring_hook(statement: Statement) -> bool:
 
 def usual_import_path(suite: Suite, statement: Statement) -> bool:
     """The project's own folder on `sys.path` finds what was found anyway. A file that hides another is judged apart."""
-    match normal(statement) if statement.is_effect and not statement.guards else None:
+    match normal(statement) if statement.is_effect and all(map(_asks_the_path, normal_guards(statement))) else None:
         case ast.Expr(value=ast.Call(func=function, args=[*_, folder])) if suite.dotted(function) in (
             "sys.path.insert",
             "sys.path.append",
@@ -65,6 +65,10 @@ def usual_import_path(suite: Suite, statement: Statement) -> bool:
                 "src",
             }
     return False
+
+
+def _asks_the_path(test: ast.expr) -> bool:
+    return spelt(test).endswith(" not in sys.path") and is_plain(test)
 
 
 def repeated_statement(sides: Sides, statement: Statement) -> bool:

@@ -4,6 +4,7 @@ import ast
 from typing import Any
 
 from pytest_sdd.suite.comparison.python.matching import Matcher
+from pytest_sdd.suite.comparison.python.names import builtin_name
 from pytest_sdd.suite.comparison.python.report import Difference
 from pytest_sdd.suite.comparison.python.rows import (
     LOOSENING,
@@ -15,6 +16,7 @@ from pytest_sdd.suite.comparison.python.rows import (
     without_reason,
 )
 from pytest_sdd.suite.comparison.python.selection import Selection
+from pytest_sdd.suite.comparison.python.suite import Suite
 from pytest_sdd.suite.comparison.python.syntax import is_literal, keyword, strings_in
 
 PARAMETRIZE = "pytest.mark.parametrize"
@@ -59,10 +61,11 @@ class Marks:
         return None
 
     def same_mark(self, old: ast.expr, new: ast.expr) -> bool:
-        """A skip's reason may differ, and `@fixture()` is `@fixture`."""
+        """A skip's reason may differ, a skip may be given a name, and `@fixture()` is `@fixture`."""
         if self._old.dotted(old) in _FIXTURE and self._new.dotted(new) in _FIXTURE:
             old, new = _bare(old), _bare(new)
-        return self._matcher.attempt(without_reason(self._old, old), without_reason(self._new, new))
+        forms = [(old, new), (_named(self._old, old), _named(self._new, new))]
+        return any(self._matcher.attempt(without_reason(self._old, a), without_reason(self._new, b)) for a, b in forms)
 
     def removed_skip(self, mark: ast.expr) -> bool:
         """Without a skip or an xfail, the test must pass in more cases."""
@@ -98,7 +101,7 @@ class Marks:
             return Difference("decorator changed", old, new)
         self.reshaped = True
         self.added += [each.value for each in new.keywords if each.arg == "ids"]
-        if is_unpacked(old) == is_unpacked(new) and self._matcher.attempt(table_of(old), table_of(new)):
+        if is_unpacked(old) == is_unpacked(new) and self._matcher.attempt(*map(_unlisted, map(table_of, (old, new)))):
             return None
         old_rows = rows_of(self._old, table_of(old), unpacked=is_unpacked(old))
         new_rows = rows_of(self._new, table_of(new), unpacked=is_unpacked(new))
@@ -151,6 +154,21 @@ class Marks:
     @staticmethod
     def _commutes(name: str) -> bool:
         return name.startswith("pytest.mark.") or name in LOOSENING or name == "hypothesis.example"
+
+
+def _named(suite: Suite, mark: ast.expr) -> ast.expr:
+    """Give the skip or xfail that a name stands for."""
+    target = suite.resolve(mark)
+    plain = target and target.statement and not target.statement.history and suite.dotted(mark) in LOOSENING
+    return target.value or mark if target and plain else mark
+
+
+def _unlisted(table: ast.expr | None) -> ast.expr | None:
+    """pytest makes a list of the rows anyway."""
+    match table:
+        case ast.Call(func=function, args=[rows], keywords=[]) if builtin_name(function) in ("list", "tuple"):
+            return rows
+    return table
 
 
 def _bare(decorator: ast.expr) -> ast.expr:

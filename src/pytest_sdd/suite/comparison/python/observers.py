@@ -18,6 +18,8 @@ _PURE_FUNCTIONS = re.compile(
     r"|isinstance|issubclass|len|object|ord|pow|print|range|repr|round|slice|str|super|type|\w+(Error|Exception|Warning))"
     r"|pytest\.(approx|raises|warns|fail)|(math|datetime|decimal|fractions|os\.path|textwrap|copy|inspect)\..*"
     r"|re\.(compile|escape|findall|fullmatch|match|search|split|sub)|json\.(loads|dumps)|pathlib\.\w*Path|(unittest\.)?mock\.call"
+    r"|(unicodedata|statistics|string|base64|hashlib|html|urllib\.parse|calendar)\.\w+|operator\.(item|attr)getter"
+    r"|dataclasses\.(replace|asdict|astuple|fields|is_dataclass)"
 )
 _ITERATING = frozenset(
     {
@@ -41,8 +43,11 @@ _PURE_METHODS = re.compile(
     r"(starts|ends)with|[lr]?(strip|split|find|index|partition)|splitlines|lower|upper|casefold|title|count|(en|de)code|format"
     r"|group(s|dict)?|keys|values|items|copy|getvalue|exists|read_(text|bytes)|is_(file|dir)|issu(b|per)set|isdisjoint"
     r"|is(alpha|alnum|digit|lower|upper|space)|isoformat|total_seconds|assert_(not_)?(called|awaited|any|has)\w*"
+    r"|remove(pre|suf)fix|capitalize|zfill|[lr]just|quantize|strftime|(iso)?weekday|hexdigest|most_common"
 )
-_MAPPING_METHODS = frozenset({"get", "replace", "join"})
+# These only read if they are Python's own, and the project defines none of that name.
+_COMMON_METHODS = frozenset({"get", "replace", "join", "match", "fullmatch", "search", "findall", "translate"})
+_SELECT = re.compile(r"\s*select\s((count|sum|min|max|coalesce)\(|(?!\binto\b)[^(;])*", re.IGNORECASE)
 _TEST_CASE_CHECK = re.compile(
     r"assert(Not)?((MultiLine|Sequence|List|Tuple|Set|Dict)?Equal|True|False|Is\w*|In|Almost\w+|Less\w*|Greater\w*"
     r"|Regex|Raises\w*)|fail"
@@ -94,10 +99,12 @@ class Observers:
     def _is_safe(self, call: ast.Call) -> bool:
         # A function that is handed to another, as a sort key is, gets called.
         if any(
-            each.arg in ("key", "default", "object_hook", "cls") and not builtin_name(each.value)
+            each.arg in ("key", "default", "object_hook", "cls") and not self._is_safe_callback(each.value)
             for each in call.keywords
         ):
             return False
+        if _is_query(call):
+            return True
         name = self._suite.dotted(call.func) if not isinstance(call.func, ast.Call) else ""
         if _PURE_FUNCTIONS.fullmatch(name) or builtin_name(call.func) in _ITERATING:
             return not name.startswith("pytest.") or len(call.args) < 2 or name == "pytest.approx"
@@ -115,8 +122,16 @@ class Observers:
         definitions = self._methods(method)
         if not definitions:
             # `client.get(url)` is no look-up in a mapping.
-            return method in _MAPPING_METHODS and not re.search(r"client|session|queue|'/", ast.dump(call).lower())
+            return method in _COMMON_METHODS and not re.search(r"client|session|queue|'/", ast.dump(call).lower())
         return all(map(self._changes_nothing, definitions))
+
+    def _is_safe_callback(self, node: ast.expr) -> bool:
+        """The calls in a lambda are judged where they stand."""
+        return (
+            bool(builtin_name(node))
+            or isinstance(node, ast.Lambda)
+            or self._suite.dotted(node) in ("operator.itemgetter", "operator.attrgetter")
+        )
 
     def _changes_nothing(self, definition: Statement) -> bool:
         if definition not in self._verdicts:
@@ -160,6 +175,17 @@ class Observers:
         holders = (self._suite.module(path) for path in paths if f"def {name}".encode() in self._suite.tree.read(path))
         classes = (each for module in holders for each in module.block.statements if each.is_class)
         return [method for each in classes for method in each.members.bindings.get(name, ())]
+
+
+def _is_query(node: ast.AST) -> bool:
+    """Whether it runs an SQL `SELECT` that calls no function but a plain aggregate, or fetches that one's rows."""
+    match node:
+        case ast.Call(func=ast.Attribute(value=cursor, attr="fetchone" | "fetchall")):
+            return _is_query(cursor)
+        case ast.Call(func=ast.Attribute(value=owner, attr="execute"), args=[ast.Constant(value=str(text)), *_]):
+            # A cursor that runs a new query forgets the rows of its last.
+            return bool(re.search(r"db|conn", last_name(owner))) and bool(_SELECT.fullmatch(text))
+    return False
 
 
 def fresh_containers(body: Iterable[ast.AST]) -> set[str]:

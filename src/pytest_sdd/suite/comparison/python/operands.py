@@ -7,33 +7,44 @@ from itertools import takewhile
 
 from pytest_sdd.suite.comparison.python.inlining import substituted, surely_run
 from pytest_sdd.suite.comparison.python.names import is_local
-from pytest_sdd.suite.comparison.python.syntax import Function, expects, is_data, last_name, parameters, replaced, walk
+from pytest_sdd.suite.comparison.python.syntax import (
+    Function,
+    bound_names,
+    expects,
+    is_data,
+    last_name,
+    parameters,
+    replaced,
+    walk,
+)
 
 
-def named_operands(function: Function, *, into_expectations: bool = False) -> Function:
+def named_operands(function: Function, *, is_new: bool = False) -> Function:
     """`x = f(); g(x)` is `g(f())`, if nothing else uses `x` and the order of evaluation cannot matter.
 
-    A value that is made before `with raises` could raise the error if made inside, so only new code may be read so.
+    New code alone may go on to use `x` in added lines, and may make a value before the `with raises` that uses it.
     """
     uses = Counter(last_name(node) for node in walk(function.body) if is_local(node))
-    single = {name for name, count in uses.items() if count == 2} - {each.arg for each in parameters(function.args)}
+    bindings = Counter([*bound_names(function.body), *(each.arg for each in parameters(function.args))])
+    single = {name for name, count in uses.items() if bindings[name] == 1 and (is_new or count == 2)}
     body: list[ast.stmt] = []
     for statement in function.body:
         body.append(statement)
-        while len(body) > 1 and (merged := _merged(body[-2], body[-1], single, into_expectations)):
+        while len(body) > 1 and (merged := _merged(body[-2], body[-1], single, is_new)):
             body[-2:] = [merged]
     return replaced(function, body=body)
 
 
-def _merged(first: ast.stmt, second: ast.stmt, single: set[str], into_expectations: bool) -> ast.stmt | None:
+def _merged(first: ast.stmt, second: ast.stmt, single: set[str], is_new: bool) -> ast.stmt | None:
     match first:
         case ast.Assign(targets=[ast.Name(id=name) as target], value=value) if is_local(target) and name in single:
             match second:
-                case ast.With(items=[item], body=[head, *_]) if into_expectations and expects(item):
+                case ast.With(items=[item], body=[head, *_]) if is_new and expects(item):
                     user = head
                 case _:
                     user = second
-            if _may_wait(value, name, user):
+            once = sum(is_local(node) and last_name(node) == name for node in ast.walk(second)) == 1
+            if once and _may_wait(value, name, user):
                 merged: ast.stmt = substituted(second, {name: value})
                 return merged
     return None

@@ -11,8 +11,9 @@ from pytest_sdd.suite.comparison.python.fixtures import requested_by
 from pytest_sdd.suite.comparison.python.freedom import Freedom
 from pytest_sdd.suite.comparison.python.functions import Outcome, Side
 from pytest_sdd.suite.comparison.python.module import Statement
+from pytest_sdd.suite.comparison.python.parts import independent_parts
 from pytest_sdd.suite.comparison.python.surroundings import Surroundings
-from pytest_sdd.suite.comparison.python.syntax import is_docstring, last_name, walk
+from pytest_sdd.suite.comparison.python.syntax import decorators_of, is_docstring, last_name, walk
 
 MAX_CANDIDATES = 24
 """How many new tests, of each kind of likeness, are tried as the successor of an old one."""
@@ -37,6 +38,7 @@ class Pairing:
             for likeness in likenesses[:3] if test.id in self._old_ids else likenesses:
                 self._alike.setdefault(likeness, deque()).append(test)
         lost = [test for test in pending if not any(self._try(test, each) for each in self._candidates(test))]
+        lost = [test for test in lost if not self._try_in_parts(test)]
         self._report_removed([test for test in lost if not self._report_changed(test)])
 
     def compare_fixtures(self, rewired: Collection[str]) -> None:
@@ -62,10 +64,38 @@ class Pairing:
         )
 
     def _try(self, old: Test, new: Test | None) -> bool:
-        if new is None or (outcome := self._compare(old, new)).difference:
+        if new is None or (outcome := self._match(old, new)) is None:
             return False
-        if old.id != new.id and self._surroundings.obstacle_to_move(old, new):
+        self._accept(old, new, outcome)
+        return True
+
+    def _try_in_parts(self, old: Test) -> bool:
+        """A test may be split, or its checks may become rows, if each independent part is found again."""
+        same = self._free.get(self._placed_id(old))
+        others = [each for each in self._candidates(old) if each.id not in self._old_ids]
+        if not (others or (same and decorators_of(same.function.node))):
             return False
+        found: dict[str, tuple[Test, Outcome]] = {}
+        for part in independent_parts(self._sides.old, old.function):
+            for new in filter(None, (same, *others)):
+                if (outcome := self._match(old, new, part)) is not None:
+                    earlier = found[new.id][1].added if new.id in found else ()
+                    found[new.id] = new, outcome._replace(added=earlier + outcome.added)
+                    break
+            else:
+                return False
+        # The last one accepted is the one that the run must report.
+        for new, outcome in sorted(found.values(), key=lambda each: each[0] is same):
+            self._context.renames.pop(old.id, None)
+            self._accept(old, new, outcome)
+        return bool(found)
+
+    def _match(self, old: Test, new: Test, part: list[ast.stmt] | None = None) -> Outcome | None:
+        if (outcome := self._compare(old, new, part)).difference:
+            return None
+        return None if old.id != new.id and self._surroundings.obstacle_to_move(old, new) else outcome
+
+    def _accept(self, old: Test, new: Test, outcome: Outcome) -> None:
         self._context.accept(old.function, new.function, outcome.added)
         self._pairs.append((old, new, outcome))
         if old.id != new.id:
@@ -75,12 +105,11 @@ class Pairing:
             self._context.reshaped.add(old.id)
         if not outcome.parametrized:
             del self._free[new.id]
-        return True
 
-    def _compare(self, old: Test, new: Test) -> Outcome:
+    def _compare(self, old: Test, new: Test, part: list[ast.stmt] | None = None) -> Outcome:
         if self._sides.unchanged(old.function, new.function):
             return Outcome()
-        before, after = Side(old.function, old.container), Side(new.function, new.container)
+        before, after = Side(old.function, old.container, part=part), Side(new.function, new.container)
         if set(requested_by(new.function)) - set(requested_by(old.function)):
             fixtures = {name: stack[0] for name, stack in self._context.new_fixtures.closure(new).items() if stack}
             after = after._replace(fixtures=fixtures, inert=self._surroundings.inert_fixtures(old, new))

@@ -1,12 +1,14 @@
 """Ways to rewrite a function that keep its meaning. One of them may turn the new version back into the old."""
 
 import ast
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from pytest_sdd.suite.comparison.python.fixtures import Fixture
 from pytest_sdd.suite.comparison.python.inlining import inlined, may_substitute, substituted
 from pytest_sdd.suite.comparison.python.mark_rules import PARAMETRIZE
+from pytest_sdd.suite.comparison.python.names import spelt
 from pytest_sdd.suite.comparison.python.prose import without_prose
 from pytest_sdd.suite.comparison.python.rows import Row, columns_of, is_unpacked, rows_of, table_of
 from pytest_sdd.suite.comparison.python.suite import Suite
@@ -116,6 +118,32 @@ def optional_parameter(old: Function, new: Function) -> Iterator[Rewrite]:
         yield Rewrite(function)
         if not any(isinstance(node, ast.Yield | ast.YieldFrom) for node in walk(new.body)):
             yield Rewrite(_without_dead_branches(function))
+
+
+def message_as_pattern(suite: Suite, function: Function) -> Function:
+    """`assert "text" in str(error.value)` after `pytest.raises` demands what `match="text"` does."""
+    body: list[ast.stmt] = []
+    for statement in function.body:
+        match body[-1:], statement:
+            case [
+                ast.With(items=[ast.withitem(context_expr=ast.Call(keywords=[]) as call) as item]) as block
+            ], ast.Assert(
+                test=ast.Compare(left=ast.Constant(value=str(text)), ops=[ast.In()], comparators=[shown]), msg=None
+            ) if suite.dotted(call) == "pytest.raises" and re.fullmatch(r"[\w ,:'=/-]+", text):
+                if item.optional_vars and spelt(shown) == f"str({spelt(item.optional_vars)}.value)":
+                    matching = replaced(call, keywords=[ast.keyword("match", ast.Constant(text))])
+                    body[-1] = replaced(block, items=[replaced(item, context_expr=matching)])
+                    continue
+        body.append(statement)
+    return replaced(function, body=body)
+
+
+def plain_tear_down(fixture: Function) -> Function:
+    """pytest resumes a fixture whatever the test did, so `try` and `finally` around its `yield` add nothing."""
+    match fixture.body[-1:]:
+        case [ast.Try(body=[ast.Expr(value=ast.Yield(value=None | ast.Name())) as pause], handlers=[], finalbody=rest)]:
+            return replaced(fixture, body=[*fixture.body[:-1], pause, *rest])
+    return fixture
 
 
 def _without_dead_branches(node: Any) -> Any:

@@ -125,6 +125,29 @@ def display_for_constructor(node: ast.expr) -> ast.expr:
     return node
 
 
+def usual_encoding(node: ast.expr) -> ast.expr:
+    """A test that reads or writes a file may say that it means UTF-8."""
+    if not isinstance(node, ast.Call):
+        return node
+    if builtin_name(node.func) != "open" and getattr(node.func, "attr", "") not in ("read_text", "write_text"):
+        return node
+    rest = [
+        each
+        for each in node.keywords
+        if each.arg != "encoding" or getattr(each.value, "value", "") not in ("utf-8", "utf8")
+    ]
+    return replaced(node, keywords=rest)
+
+
+def tuple_for_membership(node: ast.expr) -> ast.expr:
+    """A list, a set and a tuple of the same constants have the same members."""
+    match node:
+        case ast.Compare(ops=[ast.In() | ast.NotIn()], comparators=[ast.List(elts=items) | ast.Set(elts=items)]):
+            if all(isinstance(each, ast.Constant) for each in items):
+                return replaced(node, comparators=[ast.Tuple(items, ast.Load())])
+    return node
+
+
 def f_string_for_format(node: ast.expr) -> ast.expr:
     """`"{}".format(a)` gives the text that `f"{a}"` does, if each argument is used once and in order."""
     match node:
@@ -186,8 +209,8 @@ def _f_string(pieces: list[Any], values: list[ast.expr]) -> ast.expr | None:
 
 RULES: dict[type[ast.AST], tuple[Callable[[Any], ast.AST], ...]] = {
     ast.BinOp: (f_string_for_percent,),
-    ast.Call: (display_for_constructor, f_string_for_format),
-    ast.Compare: (literal_on_the_right,),
+    ast.Call: (display_for_constructor, usual_encoding, f_string_for_format),
+    ast.Compare: (literal_on_the_right, tuple_for_membership),
     ast.JoinedStr: (plain_f_string,),
     ast.UnaryOp: (negated_operator,),
     ast.With: (one_with_statement,),
