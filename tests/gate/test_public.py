@@ -63,6 +63,12 @@ def test_a_failing_test_is_not_lost_by_a_new_name(project):
     assert "test_new.py::test_c" in outcome.output and "tests ran all its tests" in outcome.output
 
 
+def test_it_says_that_it_prepares_nothing(project):
+    project.commit({"task.yaml": contract(TESTS, rest="suite: {prepare: touch built}")})
+    assert "out of date, run: touch built" in project.gate("--sdd-public").output
+    assert not (project.path / "built").exists()
+
+
 def test_postgresql_is_not_started_for_commands_that_do_without(project):
     checks = ("{id: lint, command: 'true', database: false}", verifier("sealed"))
     project.commit({"task.yaml": contract(*checks, rest="database: {setup: []}")})

@@ -1,5 +1,6 @@
 """Fast feedback in the working tree: commands, scope and the static guard."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import msgspec
@@ -37,16 +38,16 @@ class PublicRun:
         }
 
     @property
-    def notes(self) -> list[str]:
+    def notes(self) -> Iterator[str]:
+        if prepare := self._case.contract.suite.prepare:
+            yield f"suite.prepare did not run. If what it builds is out of date, run: {prepare}"
         if self._case.options.failed and not self._only:
-            return ["Nothing failed last time, so every command ran."]
-        return [
-            f"{name} ran all its tests, since one that failed last time gave no result."
-            if name in self._widened
-            else f"{name} ran only the {count(len(tests), 'test')} that failed last time."
-            for name, tests in self._only.items()
-            if tests
-        ]
+            yield "Nothing failed last time, so every command ran."
+        for name, tests in self._only.items():
+            if name in self._widened:
+                yield f"{name} ran all its tests, since one that failed last time gave no result."
+            elif tests:
+                yield f"{name} ran only the {count(len(tests), 'test')} that failed last time."
 
     def run_command(self, check: Check) -> CommandOutcome:
         outcome, unheard = self._run(check, self._only.get(check.id) or None)
