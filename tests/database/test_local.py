@@ -45,6 +45,16 @@ def test_closing_leaves_no_process_and_no_file():
     wait_until(lambda: not living(session))
 
 
+def test_nothing_stays_where_no_init_collects_the_dead_server():
+    adopting = "import ctypes; ctypes.CDLL(None).prctl(36, 1, 0, 0, 0)\n" + JUDGE.replace("read()", "readline()")
+    command = [sys.executable, "-c", adopting + "sys.stdin.read()"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as judge:
+        supervisor = os.getsid(server_process(judge.stdout.readline().strip()))
+        os.kill(supervisor, signal.SIGKILL)
+        print(file=judge.stdin, flush=True)
+        wait_until(lambda: not living(supervisor))
+
+
 def test_closing_during_the_start_is_safe():
     with postgres.databases() as databases:
         databases.warm_up()

@@ -51,10 +51,11 @@ _SETTINGS = {
 
 # The shell's input is a pipe that only the judge holds, so it closes however the judge ends. Unlike a
 # parent-death signal, this depends neither on the thread that started the server nor on Linux.
+# A server that is just starting ignores the signal, so it is repeated; but not for ever, since a zombie takes it too.
 _SUPERVISOR = """
 exec 3<&0
 "$@" 3<&- & server=$!
-{ read -r _ <&3; while kill -QUIT $server; do sleep 0.02; done; } &
+{ read -r _ <&3; for _ in $(seq 100); do kill -QUIT $server && sleep 0.02 || break; done; } &
 wait $server
 kill $!
 """
