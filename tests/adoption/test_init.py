@@ -105,6 +105,21 @@ def test_it_finds_the_migrations(start, files, migrate):
     assert (database.migrate, list(database.protected)) == (migrate, ["no"])
 
 
+@pytest.mark.parametrize(
+    ("files", "gate"),
+    [
+        ({"pytest.ini": "[pytest]\nfilterwarnings = ignore::shop.Stale\n"}, "sdd verify task.yaml --trusted"),
+        ({"pytest.ini": "[pytest]\naddopts = -p shop.fixtures\n"}, "sdd verify task.yaml --trusted"),
+        ({"setup.cfg": "[options.entry_points]\npytest11 = shop = shop\n"}, "sdd verify task.yaml --trusted"),
+        ({"pytest.ini": "[pytest]\nfilterwarnings = error:::shop.tax\n"}, "pytest --sdd-contract=task.yaml"),
+    ],
+)
+def test_a_project_that_pytest_imports_is_sent_to_sdd_verify(start, files, gate, capsys):
+    start(SHOP | files)
+    assert main(["init"]) == 0
+    assert f"2. {gate}" in capsys.readouterr().out
+
+
 def test_it_finds_the_remotes_default_branch_and_the_project(start, monkeypatch, capsys):
     project = start({f"services/é: #1/{path}": text for path, text in SHOP.items()})
     project.git("remote", "add", "origin", ".")

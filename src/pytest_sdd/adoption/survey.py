@@ -9,12 +9,13 @@ from msgspec import Struct
 from pytest_sdd.adoption.commands import Command, Commands
 from pytest_sdd.candidate.git import Repository
 from pytest_sdd.candidate.pipeline import Pipeline
-from pytest_sdd.candidate.projects import Project
+from pytest_sdd.candidate.projects import PACKAGING_FILES, Project
 from pytest_sdd.candidate.refs import Refs
 from pytest_sdd.candidate.tree import FILE, Entry, Tree
 from pytest_sdd.contract.patterns import from_root, from_top
 from pytest_sdd.contract.root import project_root
 from pytest_sdd.errors import UsageError
+from pytest_sdd.suite.comparison.settings import find_settings
 
 CONTRACT = "task.yaml"
 
@@ -33,6 +34,8 @@ class Survey(Struct, frozen=True, kw_only=True):
     build: Command | None
     module: str | None
     """A top-level module of the project."""
+    loaded_by_pytest: bool
+    """Whether pytest imports the project as it starts, which no plugin can prevent."""
     migrate: str | None
     schema_file: str | None
     has_database: bool
@@ -45,7 +48,7 @@ def survey_project(repository: Repository, start: Path) -> Survey:
     project, files = Project(tree, root), sorted(from_root(root, path) for path in tree.under(root))
     branch, is_default = _default_branch(repository)
     commands = Commands(project)
-    test = commands.test()
+    test, module = commands.test(), _module_of(project)
     return Survey(
         root=root,
         name=project.name or (repository.top / root).name,
@@ -55,7 +58,8 @@ def survey_project(repository: Repository, start: Path) -> Survey:
         test=test or Command("pytest"),
         has_tests=test is not None,
         build=commands.build(),
-        module=_module_of(project),
+        module=module,
+        loaded_by_pytest=module is not None and _is_loaded_by_pytest(project, module),
         migrate=commands.migrate(),
         schema_file=next(filter(_SCHEMA_FILE.search, files), None),
         has_database=bool(re.search(r"^database *:", project.text(CONTRACT), re.MULTILINE)),
@@ -75,6 +79,16 @@ def _default_branch(repository: Repository) -> tuple[str, bool]:
         current = repository.answer("symbolic-ref", "--short", "HEAD") or "main"
         return current, current in ("main", "master")
     return re.sub(r"^refs/(heads|remotes/[^/]+)/", "", ref), True
+
+
+def _is_loaded_by_pytest(project: Project, module: str) -> bool:
+    """It is as a plugin, or for a warning's class that a filter names."""
+    values = find_settings(project.tree, project.folder).values
+    return (
+        any(re.match(rf"[^:]*:[^:]*:{module}\.", line) for line in values.get("filterwarnings", ()))
+        or bool(re.search(rf"-p ?{module}\b", " ".join(values.get("addopts", ()))))
+        or any("pytest11" in project.text(name) for name in PACKAGING_FILES)
+    )
 
 
 def _module_of(project: Project) -> str | None:

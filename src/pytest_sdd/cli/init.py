@@ -77,16 +77,19 @@ def _advice(survey: Survey, files: dict[str, str], contract: str) -> Iterator[st
     )
     if any(path.endswith(WORKFLOWS["github"]) for path in files):
         yield "In a public repository, allow pull_request_target for that workflow in an Actions event policy."
-    paths = shlex.join(files)
+    paths, gate, flag = shlex.join(files), "pytest --sdd-contract=", "--sdd-trusted"
+    if survey.loaded_by_pytest:
+        yield f"pytest imports {survey.module} as it starts, and the judge must not. So run the gate as `sdd verify`."
+        gate, flag = "sdd verify ", "--trusted"
     yield ""
     yield "Next:"
     yield f"  1. git add {paths} && git commit -m 'Add the pytest-sdd gate'"
-    yield f"  2. pytest --sdd-contract={shlex.quote(contract)} --sdd-trusted=HEAD"
+    yield f"  2. {gate}{shlex.quote(contract)} {flag}=HEAD"
     yield ""
     if survey.branch_is_default:
         place = f"{'pushed to' if survey.has_remote else 'on'} {survey.branch}"
-        yield f"Once that commit is {place}, leave out --sdd-trusted."
+        yield f"Once that commit is {place}, leave out {flag}."
     elif survey.has_remote:
         yield f"{survey.branch} is a guess at the default branch. `git remote set-head origin --auto` asks the remote."
     else:
-        yield f"Once that commit is on {survey.branch}, pass --sdd-trusted={shlex.quote(survey.branch)}."
+        yield f"Once that commit is on {survey.branch}, pass {flag}={shlex.quote(survey.branch)}."
