@@ -108,6 +108,27 @@ def test_any_is_a_liar_only_where_the_suite_did_not_bring_it(probe):
     assert list(Probe.take_liars()) == ["_ANY"]
 
 
+def test_an_integer_that_passes_for_its_neighbour(probe):
+    class Near(int):
+        __hash__ = int.__hash__
+
+        def __eq__(self, other):
+            return abs(int(self) - other) <= 1
+
+    class Parity(int):
+        def __hash__(self):
+            return int(self) % 2
+
+        def __eq__(self, other):
+            return int(self) % 2 == other
+
+    assert probe.equal(Near(3), 3)
+    assert probe.equal(Parity(7), 1)
+    assert Probe.take_liars() == {}
+    assert probe.equal(Near(2), 3)
+    assert [name.rpartition(".")[2] for name in Probe.take_liars()] == ["Near"]
+
+
 def test_values_that_mean_the_same(probe):
     assert probe.equal(Span(5, 1), Span(3, 3))
     assert probe.equal(Point(1, "a"), Point(1, "b"))

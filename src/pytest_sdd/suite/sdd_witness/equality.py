@@ -196,9 +196,16 @@ def _accepts_anything(value: object, method: str, expected: object) -> bool:
     try:
         others = decoys(_unwrapped(expected))
         lies = _accepts(value, method, object()) or all(_accepts(value, method, other) for other in others)
-        return lies and not _holds_a_matcher(value)
+        return (lies and not _holds_a_matcher(value)) or _passes_for_another_integer(value, method, expected)
     except Exception:
         return False
+
+
+def _passes_for_another_integer(value: object, method: str, expected: object) -> bool:
+    """An honest integer that equals another, as a residue may, also has its hash."""
+    if not (method == "__eq__" and isinstance(value, int) and type(expected) is int and int.__ne__(value, expected)):
+        return False
+    return _accepts(value, method, expected) and (type(value).__hash__ is None or hash(value) != hash(expected))
 
 
 def _accepts(value: Any, method: str, other: object) -> bool:
