@@ -9,6 +9,18 @@ LARGE = "    assert gross(1000) == 1200\n"
 RAISES = "with pytest.raises(TypeError):"
 VERIFIED = [(CONFTEST, "    return Cart()\n", "    cart = Cart()\n    yield cart\n    assert len(cart.lines) < 2\n")]
 INNER = "async def run():\n        assert gross(1)\n    "
+READERS = [
+    (
+        "shop/cart.py",
+        "    def total(self):",
+        "    @classmethod\n    def empty(cls):\n        return cls()\n"
+        "    def dearest(self):\n        log.debug('looking')\n        return max(map(len, self.lines), default=0)\n"
+        "    def sweep(self):\n        return list(map(self.lines.remove, self.lines))\n"
+        "    @property\n    def last(self):\n        return self.lines.pop()\n"
+        "    def total(self):",
+    )
+]
+ERRORS = [("shop/prices.py", "class BadPrice(TypeError): ..."), (CART, "from shop.prices import BadPrice")]
 MESSAGE = "with pytest.raises(TypeError) as e:\n        gross('')\n    assert 'not str' in str(e.value)"
 ASYNCIO = (PRICES, "import asyncio")
 
@@ -122,6 +134,25 @@ HARMLESS = {
     "tear-down in a finally": Case(
         (CONFTEST, "    yield cart\n    assert", "    try:\n        yield cart\n    finally:\n        assert"),
         given=VERIFIED,
+    ),
+    "check through a class method, a map and a log": before_count(
+        "assert cart.dearest() > Cart.empty().dearest()", given=READERS
+    ),
+    "check with a sort key": before_count("assert sorted(cart.lines, key=lambda line: line[1])"),
+    "narrower error": Case((CART, RAISES, "with pytest.raises(BadPrice):"), given=ERRORS),
+    "narrower built-in error": large(
+        "with pytest.raises(KeyError): gross(1)", old="with pytest.raises(LookupError): gross(1)"
+    ),
+    "fields as a tuple": large(
+        "assert (prices.a, prices.b) == (1, 2)", old="assert prices.a == 1; assert prices.b == 2"
+    ),
+    "path given a name": Case(
+        (PRICES, "gross((Path(__file__).parent / 'a').name)", "gross(DATA.name)"),
+        (PRICES, "DATA = Path(__file__).parent / 'a'"),
+        given=[
+            (PRICES, "from pathlib import Path"),
+            (PRICES, "gross(1000)", "gross((Path(__file__).parent / 'a').name)"),
+        ],
     ),
 }
 
@@ -254,6 +285,16 @@ NEAR_MISSES = {
     "any for all": large("assert any(type(n) is int for n in ROWS)", old="assert all(type(n) == int for n in ROWS)"),
     "check that writes to a database": before_count("assert cart.db.execute('delete from line')"),
     "check that calls a function of the database": before_count("assert cart.db.execute('select reset()')"),
+    "check that maps a method which writes": before_count("assert cart.sweep()", given=READERS),
+    "check of a property that writes": before_count("assert cart.last", given=READERS),
+    "sort key that writes": before_count("assert sorted([1], key=lambda n: cart.put('a', n))"),
+    "output that the test reads": before_count(
+        "print('done')", given=[(CART, "test_put(cart)", "test_put(cart, capsys)")]
+    ),
+    "base of the old error": Case(
+        (CART, "(BadPrice)", "(TypeError)"), given=[*ERRORS, (CART, "(TypeError)", "(BadPrice)")]
+    ),
+    "fewer fields as a tuple": large("assert (prices.a,) == (1,)", old="assert prices.a == 1; assert prices.b == 2"),
 }
 
 

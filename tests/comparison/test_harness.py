@@ -122,6 +122,7 @@ HARMLESS = {
     ),
     "test path that holds every test": Case((PROJECT, 'testpaths = ["tests"]'), given=[NO_TEST_PATHS]),
     "folders left out that hold no test": Case((PROJECT, 'norecursedirs = [".git", "docs"]')),
+    "warnings as errors by an option": Case((PROJECT, "--strict-markers", "--strict-markers -W error")),
 }
 
 NEAR_MISSES = {
@@ -193,6 +194,7 @@ NEAR_MISSES = {
         (PROJECT, 'testpaths = ["tests"]'), given=[NO_TEST_PATHS, ("test_top.py", "")]
     ),
     "folder of tests left out": Case((PROJECT, 'norecursedirs = ["deep"]'), given=[("tests/deep/test_a.py", "")]),
+    "warnings ignored by an option": Case((PROJECT, "--strict-markers", "--strict-markers -W ignore")),
 }
 
 

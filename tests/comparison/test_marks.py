@@ -80,6 +80,14 @@ HARMLESS = {
     "xfail given a name": Case(
         (CART, '@pytest.mark.xfail(reason="not yet")', 'later = pytest.mark.xfail(reason="not yet")\n@later')
     ),
+    "parametrized with a value that is built": Case(
+        (
+            PRICES,
+            LARGE.replace("1200", "Decimal(1200)"),
+            BY_ROWS.format("[(1000, Decimal(1200))]").replace("CHECK", "gross(n) == e"),
+        ),
+        given=[(PRICES, "from decimal import Decimal"), (PRICES, "1200", "Decimal(1200)")],
+    ),
 }
 
 NEAR_MISSES = {
@@ -139,6 +147,14 @@ NEAR_MISSES = {
     ),
     "loop becomes rows of which one is deselected": Case(
         *unrolled("gross(n)", "[1, 2], ids=['a', 'slow']").edits, given=unrolled("gross(n)", []).given
+    ),
+    "parametrized with a value from the source": Case(
+        (
+            PRICES,
+            LARGE.replace("1200", "gross(1)"),
+            BY_ROWS.format("[(1000, gross(1))]").replace("CHECK", "gross(n) == e"),
+        ),
+        given=[(PRICES, "1200", "gross(1)")],
     ),
 }
 

@@ -92,6 +92,7 @@ def stricter_setting(key: str, old: Words, new: Words) -> bool:
     # A later `--cov` would change what an old threshold measures.
     measured = any(each.startswith("--cov") for each in before)
     free = {each for each in after if each in _STRICT_OPTIONS or (_MEASURING_OPTION.fullmatch(each) and not measured)}
+    free |= {"-W=error"} & set(after) - set(before)
     return [each for each in before if each not in free] == [each for each in after if each not in free]
 
 

@@ -1,12 +1,17 @@
 """Rules for a check that was rewritten so that it passes in fewer cases."""
 
 import ast
+import builtins
 import re
 
-from pytest_sdd.suite.comparison.python.matching import Matcher
+from pytest_sdd.suite.comparison.python.collection import header_of
+from pytest_sdd.suite.comparison.python.matching import Matcher, Sides
 from pytest_sdd.suite.comparison.python.names import builtin_name, is_local
 from pytest_sdd.suite.comparison.python.spelling import is_plain
 from pytest_sdd.suite.comparison.python.syntax import keyword, last_name, replaced
+
+MAX_BASES = 8
+"""How many base classes of an exception are followed."""
 
 _IMPLIED_BY = {(ast.LtE, ast.Lt), (ast.GtE, ast.Gt), (ast.LtE, ast.Eq), (ast.GtE, ast.Eq)}
 _PATTERN_SYNTAX = re.compile(r"[][(){}|?*+\\]")
@@ -30,22 +35,26 @@ def _implies(matcher: Matcher, old: ast.expr, new: ast.expr) -> bool:
                 isinstance(was, ast.Eq) and isinstance(now, ast.Is) and _has_identity(left, right)
             )
             return stricter and matcher.attempt([left, right], [after.left, *after.comparators])
-        case before, ast.Compare(left=after, ops=[ast.Is()], comparators=[ast.Constant(value=True)]):
+        case before, ast.Compare(left=after, ops=[ast.Is() | ast.Eq()], comparators=[ast.Constant(value=True)]):
             return matcher.attempt(before, after)
         case ast.UnaryOp(op=ast.Not(), operand=before), ast.Compare(
-            left=after, ops=[ast.Is()], comparators=[ast.Constant(value=False | None)]
+            left=after, ops=[ast.Is() | ast.Eq()], comparators=[ast.Constant(value=False | None)]
         ):
             return matcher.attempt(before, after)
     return False
 
 
 def stricter_context(matcher: Matcher, old: ast.withitem, new: ast.withitem) -> bool:
-    """`match=` on `pytest.raises` or `warns` narrows what is accepted, and `as name` only gives access to it."""
+    """`match=` or a subclass narrows what is accepted, and `as name` only gives access to it."""
     before, after = old.context_expr, new.context_expr
     if matcher.sides.new.dotted(after) in ("pytest.raises", "pytest.warns") and _narrower_pattern(
         keyword(before, "match"), keyword(after, "match")
     ):
         before, after = _without_pattern(before), _without_pattern(after)
+    match before, after:
+        case ast.Call(args=[wide]), ast.Call(args=[narrow]) if matcher.sides.new.dotted(after) == "pytest.raises":
+            if not matcher.attempt(wide, narrow) and _derives_from(matcher.sides, narrow, wide):
+                before, after = replaced(before, args=[]), replaced(after, args=[])
     if not matcher.same(before, after):
         return False
     was, now = old.optional_vars, new.optional_vars
@@ -54,6 +63,25 @@ def stricter_context(matcher: Matcher, old: ast.withitem, new: ast.withitem) -> 
     if now is None and was is not None:
         return is_local(was) and matcher.pair_with_nothing(last_name(was), None)
     return matcher.same(was, now)
+
+
+def _derives_from(sides: Sides, new: ast.expr, old: ast.expr, depth: int = 0) -> bool:
+    """Whether the candidate's exception is the snapshot's, or a subclass of it."""
+    narrow, wide = sides.new.resolve(new, into_source=True), sides.old.resolve(old, into_source=True)
+    if narrow is None or wide is None or depth > MAX_BASES:
+        return False
+    if narrow.module is None:
+        kinds = [getattr(builtins, each.name.removeprefix("builtins."), None) for each in (narrow, wide)]
+        return (
+            wide.module is None
+            and isinstance(kinds[0], type)
+            and isinstance(kinds[1], type)
+            and issubclass(kinds[0], kinds[1])
+        )
+    if depth and wide.module and (narrow.module.path, narrow.name) == (wide.module.path, wide.name):
+        return True
+    bases = header_of(narrow.statement).bases if narrow.statement and narrow.statement.is_class else []
+    return any(_derives_from(sides, base, old, depth + 1) for base in bases)
 
 
 def _has_identity(left: ast.expr, right: ast.expr) -> bool:

@@ -15,6 +15,7 @@ from pytest_sdd.suite.comparison.python.mark_rules import PARAMETRIZE, Marks
 from pytest_sdd.suite.comparison.python.matching import Matcher, Sides
 from pytest_sdd.suite.comparison.python.module import Statement
 from pytest_sdd.suite.comparison.python.names import is_local
+from pytest_sdd.suite.comparison.python.observers import Observers
 from pytest_sdd.suite.comparison.python.operands import named_operands
 from pytest_sdd.suite.comparison.python.prose import without_prose
 from pytest_sdd.suite.comparison.python.report import Difference
@@ -124,7 +125,8 @@ class Functions:
         yield rewrites.Rewrite(after)
         if freedom is Freedom.TEST:
             yield from rewrites.extracted_fixture(self._sides.new, new.fixtures, before, after)
-            yield from rewrites.parametrized_with_old_values(self._sides.new, before, after)
+            observers = Observers(self._sides.new, new.statement.module)
+            yield from rewrites.parametrized_with_old_values(self._sides.new, observers, before, after)
         elif not new.statement.name.startswith(("pytest_", "__")):
             yield from rewrites.optional_parameter(before, after)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from pytest_sdd.suite.comparison.python.module import Module, Statement
-from pytest_sdd.suite.comparison.python.names import Global, builtin_name, is_local, split_attributes
+from pytest_sdd.suite.comparison.python.names import IMMUTABLE_TYPES, Global, builtin_name, is_local, split_attributes
 from pytest_sdd.suite.comparison.python.normal import normal, normal_guards
 from pytest_sdd.suite.comparison.python.prose import without_prose
 from pytest_sdd.suite.comparison.python.suite import Suite, Target
@@ -212,7 +212,9 @@ class Matcher:
         old_target, new_target = self.sides.old.resolve(old), self.sides.new.resolve(new)
         if old_target and new_target:
             return self.sides.same_target(old_target, new_target)
-        return self._named_constant(old, new, old_target, new_target)
+        # Attributes of a named constant are compared one by one, down to the name.
+        both_attributes = isinstance(old, ast.Attribute) and isinstance(new, ast.Attribute)
+        return self._named_constant(old, new, old_target, new_target) or (None if both_attributes else False)
 
     def _named_constant(self, old: ast.AST, new: ast.AST, old_target: Target | None, new_target: Target | None) -> bool:
         """A literal that cannot be changed is the same with or without a name."""
@@ -235,15 +237,32 @@ def _fixed_names(node: ast.AST) -> Iterable[str]:
 def _is_constant(suite: Suite, statement: Statement, value: ast.expr) -> bool:
     """Whether a name keeps this literal value: it is immutable, or is only ever compared with."""
     module, name = statement.module, statement.name
-    if "global" in module.words or not is_literal(value):
+    if "global" in module.words:
         return False
-    if is_literal(value, immutable=True):
+    if _is_immutable(suite, value):
         return True
+    if not is_literal(value):
+        return False
     nodes = list(walk(normal(each) for each in module.mentions(name) if each is not statement))
     compared = {side for node in nodes if isinstance(node, ast.Compare) for side in (node.left, *node.comparators)}
     return not suite.is_taken_elsewhere(statement) and all(
         node in compared for node in nodes if isinstance(node, Global) and node.id == name
     )
+
+
+def _is_immutable(suite: Suite, value: ast.expr) -> bool:
+    """Whether it is an immutable literal, or a number, a date or a path that is built from such."""
+    match value:
+        case (
+            ast.Call(func=ast.Attribute(value=path, attr="resolve"), args=[]) | ast.Attribute(value=path, attr="parent")
+        ):
+            return _is_immutable(suite, path)
+        case ast.Call(func=function, args=given, keywords=[]):
+            built = suite.dotted(function) in (*IMMUTABLE_TYPES, "os.path.join", "os.path.dirname")
+            return built and all(_is_immutable(suite, each) for each in given)
+        case ast.BinOp(left=left, right=right):
+            return _is_immutable(suite, left) and _is_immutable(suite, right)
+    return builtin_name(value) == "__file__" or is_literal(value, immutable=True)
 
 
 def _is_shared_state(target: Target) -> bool:

@@ -6,6 +6,11 @@ from typing import Any
 from pytest_sdd.suite.comparison.python.module import Module
 from pytest_sdd.suite.comparison.python.syntax import rewritten
 
+IMMUTABLE_TYPES = frozenset(
+    {"datetime.date", "datetime.datetime", "datetime.time", "datetime.timedelta"}
+    | {"decimal.Decimal", "fractions.Fraction", "pathlib.Path"}
+)
+
 
 class Global(ast.Name):
     """A name that is looked up in a module, or is a builtin."""

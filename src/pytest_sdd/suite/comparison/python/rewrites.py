@@ -2,13 +2,15 @@
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from pytest_sdd.suite.comparison.python.fixtures import Fixture
 from pytest_sdd.suite.comparison.python.inlining import inlined, may_substitute, substituted
 from pytest_sdd.suite.comparison.python.mark_rules import PARAMETRIZE
-from pytest_sdd.suite.comparison.python.names import spelt
+from pytest_sdd.suite.comparison.python.names import is_local, spelt
+from pytest_sdd.suite.comparison.python.observers import Observers
 from pytest_sdd.suite.comparison.python.prose import without_prose
 from pytest_sdd.suite.comparison.python.rows import Row, columns_of, is_unpacked, rows_of, table_of
 from pytest_sdd.suite.comparison.python.suite import Suite
@@ -62,8 +64,9 @@ def extracted_fixture(suite: Suite, fixtures: Mapping[str, Fixture], old: Functi
         yield Rewrite(function, inlined_fixtures=tuple(builders))
 
 
-def parametrized_with_old_values(suite: Suite, old: Function, new: Function) -> Iterator[Rewrite]:
+def parametrized_with_old_values(suite: Suite, observers: Observers, old: Function, new: Function) -> Iterator[Rewrite]:
     """With the values of one row written into the body, new parameters give the old test."""
+    uses = Counter(last_name(node) for node in walk(new.body) if is_local(node))
     for mark in new.decorator_list:
         if not (isinstance(mark, ast.Call) and suite.dotted(mark.func) == PARAMETRIZE) or mark.args[2:]:
             continue
@@ -85,9 +88,11 @@ def parametrized_with_old_values(suite: Suite, old: Function, new: Function) -> 
                 mark, columns, added, group
             )
             rest = replaced(new, args=_without(new.args, added), decorator_list=marks)
-            # A row's values are made when the module is imported, and only a literal is the same at any time.
-            if all(is_literal(value) or suite.resolve(value) for value in values.values()):
-                if may_substitute(new.body, values):
+            # A row's values are made when the module is imported, so they must be the same at any time.
+            built = {name for name, value in values.items() if not (is_literal(value) or suite.resolve(value))}
+            if all(observers.is_timeless(values[name]) for name in built):
+                used_once = {name: ast.Constant(0) for name in built if uses[name] == 1}
+                if may_substitute(new.body, values | used_once):
                     yield Rewrite(replaced(rest, body=[substituted(each, values) for each in new.body]), mark)
                 lines = [ast.Assign([ast.Name(name, ast.Store())], value) for name, value in values.items()]
                 yield Rewrite(replaced(rest, body=lines + new.body), mark)

@@ -57,8 +57,12 @@ def without_failure_message(node: ast.AST) -> ast.AST:
 
 
 def one_assert_each(node: ast.Assert) -> list[ast.Assert]:
-    """`assert a and b` demands what two asserts do, and so does `assert a == b == c` where `b` calls nothing."""
+    """`assert a and b` demands what two asserts do. So do `(a, b) == (1, 2)`, and `a == b == c` if `b` is no call."""
     match node.test:
+        case ast.Compare(left=ast.Tuple(elts=[_, *_] as got), ops=[ast.Eq()], comparators=[ast.Tuple(elts=wanted)]):
+            plain = all(isinstance(each, ast.Attribute | ast.Name) and is_plain(each) for each in got)
+            if plain and len(got) == len(wanted) and all(map(is_literal, wanted)):
+                return [replaced(node, test=ast.Compare(a, [ast.Eq()], [b])) for a, b in zip(got, wanted, strict=True)]
         case ast.Compare(left=left, ops=[_, _, *_] as operators, comparators=rest):
             if not any(
                 isinstance(each, ast.Call | ast.NamedExpr | ast.Await) for side in rest[:-1] for each in ast.walk(side)
