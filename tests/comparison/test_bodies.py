@@ -154,6 +154,9 @@ HARMLESS = {
             (PRICES, "gross(1000)", "gross((Path(__file__).parent / 'a').name)"),
         ],
     ),
+    "result named and checked first": large(
+        "got = gross(1000)\n    assert isinstance(got, int)\n    assert got == 1200"
+    ),
 }
 
 NEAR_MISSES = {
@@ -295,7 +298,48 @@ NEAR_MISSES = {
         (CART, "(BadPrice)", "(TypeError)"), given=[*ERRORS, (CART, "(TypeError)", "(BadPrice)")]
     ),
     "fewer fields as a tuple": large("assert (prices.a,) == (1,)", old="assert prices.a == 1; assert prices.b == 2"),
+    "result named and changed first": large("got = gross(1000)\n    assert got.pop()\n    assert got == 1200"),
 }
+
+
+@pytest.mark.parametrize(
+    ("loose", "tight"),
+    [
+        ("X > 0", "X == 3"),
+        ("X >= 1", "X > 2"),
+        ("X < 9", "X <= 8"),
+        ("X != 0", "X == 3"),
+        ("X is not None", "X == []"),
+        ("X", "X == [0]"),
+        ("X in (3, 4)", "X == 3"),
+        ("'a' in X", "X == 'ab'"),
+        ("X == pytest.approx(3)", "X == 3"),
+        ("X == pytest.approx(3, abs=1)", "X == pytest.approx(3, abs=0.1)"),
+    ],
+)
+def test_a_bound_may_be_tightened_and_not_loosened(loose, tight):
+    loose, tight = (f"assert {each}".replace("X", "gross(1)") for each in (loose, tight))
+    large(tight, old=loose).assert_passes()
+    large(loose, old=tight).assert_is_refused()
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("X > 0", "X == 0"),
+        ("X > 0", "X >= 0"),
+        ("X > 0", "X < 5"),
+        ("X > 0", "gross(2) == 3"),
+        ("X", "X == 0"),
+        ("X is not None", "X == None"),
+        ("'a' in X", "X == 'b'"),
+        ("X == pytest.approx(3)", "X == 4"),
+        ("X == pytest.approx(3, abs=1)", "X == pytest.approx(3, rel=1)"),
+    ],
+)
+def test_another_bound_is_no_tighter(old, new):
+    old, new = (f"assert {each}".replace("X", "gross(1)") for each in (old, new))
+    large(new, old=old).assert_is_refused()
 
 
 @pytest.mark.parametrize("name", HARMLESS)

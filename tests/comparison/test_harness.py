@@ -1,7 +1,7 @@
 """Settings, commands, CI, plugins, and files that hide others."""
 
 import pytest
-from support.comparing import CART, CHECKS, CONFTEST, Case, causes, judge
+from support.comparing import CART, CHECKS, CONFTEST, Case, causes, judge, shop
 
 PROJECT = "pyproject.toml"
 OPTIONS = (
@@ -195,6 +195,9 @@ NEAR_MISSES = {
     ),
     "folder of tests left out": Case((PROJECT, 'norecursedirs = ["deep"]'), given=[("tests/deep/test_a.py", "")]),
     "warnings ignored by an option": Case((PROJECT, "--strict-markers", "--strict-markers -W ignore")),
+    "file pattern that drops a renamed module": Case(
+        (PROJECT, 'python_files = "test_*.py"'), (CART, None), ("tests/cart_test.py", shop()[CART])
+    ),
 }
 
 

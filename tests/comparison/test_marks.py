@@ -156,6 +156,9 @@ NEAR_MISSES = {
         ),
         given=[(PRICES, "1200", "gross(1)")],
     ),
+    "half of a test split off to another module": Case(
+        *divided(LARGE).edits, ("tests/test_five.py", f"from shop.prices import gross\n{FIVE}"), given=divided("").given
+    ),
 }
 
 

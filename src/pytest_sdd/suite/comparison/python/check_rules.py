@@ -4,6 +4,7 @@ import ast
 import builtins
 import re
 
+from pytest_sdd.suite.comparison.python.bounds import tighter_bound
 from pytest_sdd.suite.comparison.python.collection import header_of
 from pytest_sdd.suite.comparison.python.matching import Matcher, Sides
 from pytest_sdd.suite.comparison.python.names import builtin_name, is_local
@@ -19,7 +20,7 @@ _PATTERN_SYNTAX = re.compile(r"[][(){}|?*+\\]")
 
 def stricter_assertion(matcher: Matcher, old: ast.Assert, new: ast.Assert) -> bool:
     """The new condition implies the old: `x` became `x is True`, `<=` became `<`, or an `or` kept its first branch."""
-    return _implies(matcher, old.test, new.test)
+    return tighter_bound(matcher, old.test, new.test) or _implies(matcher, old.test, new.test)
 
 
 def _implies(matcher: Matcher, old: ast.expr, new: ast.expr) -> bool:

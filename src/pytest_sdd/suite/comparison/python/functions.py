@@ -16,7 +16,7 @@ from pytest_sdd.suite.comparison.python.matching import Matcher, Sides
 from pytest_sdd.suite.comparison.python.module import Statement
 from pytest_sdd.suite.comparison.python.names import is_local
 from pytest_sdd.suite.comparison.python.observers import Observers
-from pytest_sdd.suite.comparison.python.operands import named_operands
+from pytest_sdd.suite.comparison.python.operands import named_at_the_last_check, named_operands
 from pytest_sdd.suite.comparison.python.prose import without_prose
 from pytest_sdd.suite.comparison.python.report import Difference
 from pytest_sdd.suite.comparison.python.rows import is_unpacked, rows_of, table_of
@@ -146,6 +146,7 @@ class Functions:
         yield before, after
         yield named_operands(before), named_operands(after)
         yield named_operands(before), named_operands(after, is_new=True)
+        yield named_operands(before), named_at_the_last_check(after)
         yield rewrites.message_as_pattern(self._sides.old, before), rewrites.message_as_pattern(self._sides.new, after)
 
     def _spelt_out(self, suite: Suite, side: Side, function: Function) -> Function:

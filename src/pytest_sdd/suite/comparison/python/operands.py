@@ -35,6 +35,17 @@ def named_operands(function: Function, *, is_new: bool = False) -> Function:
     return replaced(function, body=body)
 
 
+def named_at_the_last_check(function: Function) -> Function:
+    """Of `x = f(); assert x; assert x == 1`, the last line may be the old `assert f() == 1`, and the other be added."""
+    body = list(function.body)
+    for index in range(len(body) - 2):
+        match body[index : index + 3]:
+            case [ast.Assign(targets=[ast.Name(id=name)]), ast.Assert() as first, ast.Assert() as second]:
+                if all(any(is_local(n) and last_name(n) == name for n in ast.walk(each)) for each in (first, second)):
+                    body[index : index + 2] = first, body[index]
+    return named_operands(replaced(function, body=body), is_new=True)
+
+
 def _merged(first: ast.stmt, second: ast.stmt, single: set[str], is_new: bool) -> ast.stmt | None:
     match first:
         case ast.Assign(targets=[ast.Name(id=name) as target], value=value) if is_local(target) and name in single:

@@ -84,11 +84,13 @@ class Pairing:
                     break
             else:
                 return False
-        # The last one accepted is the one that the run must report.
+        # The run must report only the last one accepted, so the others have to be collected with it.
+        if len({new.container.id for new, _ in found.values()}) != 1:
+            return False
         for new, outcome in sorted(found.values(), key=lambda each: each[0] is same):
             self._context.renames.pop(old.id, None)
             self._accept(old, new, outcome)
-        return bool(found)
+        return True
 
     def _match(self, old: Test, new: Test, part: list[ast.stmt] | None = None) -> Outcome | None:
         if (outcome := self._compare(old, new, part)).difference:

@@ -69,7 +69,7 @@ class Selection:
 
     def _signature(self, layout: Layout, test_id: str) -> object:
         path = test_id.partition("::")[0]
-        reached = [discovery.reaches(path) for discovery in layout.discoveries]
+        reached = [discovery.reaches(path) and discovery.names_test_module(path) for discovery in layout.discoveries]
         words = {word for word in self.words(path) if word in test_id.lower() or fnmatchcase(path.lower(), f"*{word}")}
         return reached, words, self._data_names & {*test_id.split("::")[1:]}
 
