@@ -54,3 +54,11 @@ def test_every_help_has_an_example(capsys):
         with pytest.raises(SystemExit):
             main([name, "--help"])
         assert f"sdd {name}" in capsys.readouterr().out.partition("example:")[2]
+
+
+def test_a_reader_that_leaves_early_causes_no_traceback():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer) as pipe:
+        done = subprocess.run([BIN / "sdd", "schema", "contract"], stdout=pipe, stderr=subprocess.PIPE, check=False)
+    assert (done.returncode, done.stderr) == (1, b"")

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -28,6 +29,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         elif unknown:
             raise UsageError(f"Unknown arguments: {' '.join(unknown)}.", f"See `sdd {words[0]} --help`.")
         status: int = arguments.run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:  # As in `sdd audit main | head`. Python would try to flush again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except SddError as error:
         print(printable_lines(f"sdd: {error}"), file=sys.stderr)
         return USAGE_STATUS if isinstance(error, UsageError) else 1
