@@ -111,11 +111,11 @@ def _run_displaced_customization() -> None:
 def _report_uncompiled() -> None:
     """The environment is read-only here, so ask the judge to compile what had no bytecode."""
     try:
-        loaded = (vars(module) for module in list(sys.modules.values()) if type(module) is type(sys))
+        specs = (vars(module).get("__spec__") for module in list(sys.modules.values()) if type(module) is type(sys))
         wanted = [
-            names["__file__"]
-            for names in loaded
-            if str(names.get("__cached__")).startswith(_plan["libraries"]) and not os.path.exists(names["__cached__"])
+            spec.origin
+            for spec in specs
+            if spec and str(spec.cached).startswith(_plan["libraries"]) and not os.path.exists(spec.cached)
         ]
         if wanted:
             with open(_plan["uncompiled"], "ab") as report:
