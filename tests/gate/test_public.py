@@ -2,6 +2,7 @@
 
 import pytest
 from support.contracts import CALCULATOR, TESTS, contract, verifier
+from support.launchers import require
 from support.projects import Project
 
 OTHER = """
@@ -26,6 +27,18 @@ def test_it_runs_in_place_without_secrets_and_never_gives_pass(project):
     assert [name for name, status in outcome.statuses.items() if status != "PASS"] == ["sealed"]
     assert "A public run leaves it out" in outcome.output
     assert (project.path / "ran.log").read_text() == "x"
+
+
+@pytest.mark.parametrize("isolation", ["namespaces", "landlock", "none"])
+def test_ignored_files_of_secrets_are_out_of_sight(tmp_path, isolation):
+    require(isolation)
+    reads = "{id: reads, command: 'cat .env.example && ! cat .env app/.env.local | grep hunter2'}"
+    files = {"task.yaml": contract(reads), ".gitignore": ".env\n*.local\n", ".env.example": "", "app/main.py": ""}
+    project = Project.create(tmp_path / "repo", files)
+    project.write(dict.fromkeys([".env", "app/.env.local"], "PASSWORD=hunter2"))
+    outcome = project.gate("--sdd-public", f"--sdd-isolation={isolation}")
+    assert outcome.exit == 0, outcome.output
+    assert (project.path / ".env").read_text() == "PASSWORD=hunter2"
 
 
 @pytest.mark.parametrize(

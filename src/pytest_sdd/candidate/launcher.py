@@ -20,6 +20,7 @@ from pytest_sdd.candidate.ownership import Ownership, find_ownership
 from pytest_sdd.candidate.process import STANDALONE
 from pytest_sdd.candidate.processes import Processes
 from pytest_sdd.candidate.projects import changed_declarations
+from pytest_sdd.candidate.secret_files import ignored_secrets
 from pytest_sdd.candidate.stage import UNCOMPILED, Stage
 from pytest_sdd.candidate.standalone.facts import facts
 from pytest_sdd.candidate.tree import Tree
@@ -117,7 +118,9 @@ class Launcher:
 
     def workspace(self, tree: Tree) -> Workspace:
         """Make a fresh copy, and run `prepare` in it."""
-        stage = self._stage(self.isolation)
+        return self._in_copy(tree, self._stage(self.isolation))
+
+    def _in_copy(self, tree: Tree, stage: Stage) -> Workspace:
         ownership = self._ownership(tree, stage)
         with self._own_folder() as own:
             copy = own / "copy"
@@ -139,10 +142,13 @@ class Launcher:
         """Use the working tree itself, in a sandbox if one works. `tree` is what it was sealed as."""
         unavailable = self._wanted is None and isinstance(self._choice, NotRun)
         stage = self._stage(sandboxes.NONE if unavailable else self.isolation)
+        secrets = ignored_secrets(self._checkouts[0], tree)
+        if secrets and (stage.isolation != sandboxes.NAMESPACES or any(map(Path.is_symlink, secrets))):
+            return self._in_copy(tree, stage)  # Only a mount could hide them in place.
         ownership = self._ownership(tree, stage)
         generated.require_built(ownership, self._checkouts[0])
         with self._own_folder() as own:
-            return self._open(stage, own, self._checkouts[0], *stage.for_checkout(own, ownership))
+            return self._open(stage, own, self._checkouts[0], *stage.for_checkout(own, ownership, secrets))
 
     def stop_all(self) -> None:
         """Kill every process, from any thread. Waiting for one, or starting another, then raises NotRun."""

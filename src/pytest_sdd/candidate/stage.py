@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pytest_sdd.candidate import imports, programs
 from pytest_sdd.candidate.interpreter import Interpreter
@@ -77,10 +78,12 @@ class Stage(Struct, frozen=True, kw_only=True):
         )
         return view, env
 
-    def for_checkout(self, own: Path, ownership: Ownership) -> tuple[View, dict[str, str]]:
+    def for_checkout(self, own: Path, ownership: Ownership, secrets: list[Path]) -> tuple[View, dict[str, str]]:
         top = self.checkouts[0]
         hidden = [top / folder for folder in self.hidden]
-        return self._lay_out(own, top, ownership, writable=[top], moved={}, readable=[top / ".git"], masked=hidden)
+        view, env = self._lay_out(own, top, ownership, writable=[top], moved={}, readable=[top / ".git"], masked=hidden)
+        (own / "empty").touch()
+        return replace(view, replaced=view.replaced | dict.fromkeys(secrets, own / "empty")), env
 
     @property
     def _path(self) -> list[Path]:
@@ -124,7 +127,7 @@ class Stage(Struct, frozen=True, kw_only=True):
             replaced=imports.write_stand_ins(tools / "covers", ownership, steering),
             # Python 3.15 complains of a .pth line that leads nowhere, as one to another clone would.
             present=tuple(
-                path for path in ownership.moved if not is_under(path.resolve(), self.checkouts) and path.is_dir()
+                path for path in interpreter.linked_paths if path.is_dir() and not is_under(path, self.checkouts)
             ),
             network=self.network,
             socket_register=own / "sockets",

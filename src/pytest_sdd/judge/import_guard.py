@@ -40,7 +40,8 @@ class ImportGuard:
             return []
         return [
             f"The judge itself has loaded {', '.join(files[:5])} from the candidate's tree. "
-            "Use `sdd verify`, or run from the trusted branch with --sdd-candidate."
+            "Use `sdd verify`, or run from the trusted branch with --sdd-candidate. If the judge needs this project "
+            "as a library, install the judge in an environment of its own and name yours with --sdd-python."
         ]
 
     def _untrusted_file(self, spec: ModuleSpec) -> str | None:
