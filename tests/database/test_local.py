@@ -55,6 +55,16 @@ def test_nothing_stays_where_no_init_collects_the_dead_server():
         wait_until(lambda: not living(supervisor))
 
 
+def test_closing_does_not_wait_for_a_watcher_that_was_killed():
+    with start_judge() as judge:
+        server = server_process(judge.stdout.readline().strip())
+        supervisor = os.getsid(server)
+        [watcher] = set(living(supervisor)) - {server, supervisor}
+        os.kill(watcher, signal.SIGKILL)
+        judge.communicate(timeout=30)
+    assert not living(supervisor)
+
+
 def test_closing_during_the_start_is_safe():
     with postgres.databases() as databases:
         databases.warm_up()

@@ -3,7 +3,6 @@ import shutil
 import socket
 import subprocess
 import sys
-import threading
 
 import psycopg
 import pytest
@@ -73,10 +72,13 @@ def test_a_hosted_server_serves_with_tls_passwords_and_no_superuser():
 
 
 def test_a_query_is_cancelled_through_the_relay(by_url):
-    with psycopg.connect(by_url.fresh(may_create=False).url, autocommit=True) as session:
-        session.add_notice_handler(lambda _: threading.Thread(target=session.cancel_safe).start())
-        with pytest.raises(psycopg.errors.QueryCanceled):
-            session.execute("DO $$ BEGIN RAISE NOTICE 'begun'; PERFORM pg_sleep(60); END $$")
+    url = by_url.fresh(may_create=False).url
+    with psycopg.connect(url, autocommit=True) as session:
+        session.pgconn.send_query(b"SELECT pg_sleep(60)")
+        wait_until(lambda: run(url, "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'PgSleep'"))
+        session.cancel_safe()
+        assert b"canceling statement" in session.pgconn.get_result().error_message
+        session.close()
 
 
 def test_a_bad_url_is_not_run_and_its_password_is_not_shown(server_url):

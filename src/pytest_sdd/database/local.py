@@ -6,6 +6,7 @@ import hmac
 import os
 import re
 import shutil
+import signal
 import subprocess
 import time
 from collections.abc import Iterator
@@ -53,6 +54,7 @@ _SETTINGS = {
 # parent-death signal, this depends neither on the thread that started the server nor on Linux.
 # A server that is just starting ignores the signal, so it is repeated; but not for ever, since a zombie takes it too.
 _SUPERVISOR = """
+trap '' QUIT
 exec 3<&0
 "$@" 3<&- & server=$!
 { read -r _ <&3; for _ in $(seq 100); do kill -QUIT $server && sleep 0.02 || break; done; } &
@@ -75,6 +77,7 @@ class LocalServer(Server):
         create_cluster(programs, self._data)
         (self._data / "pg_hba.conf").write_text(_ACCESS)
         process = cleanup.enter_context(self._start(programs))
+        cleanup.callback(_quit, process)
         judge = Login(_JUDGE)
         with self._first_session(process) as session:
             session.execute(
@@ -126,3 +129,10 @@ class LocalServer(Server):
         if may_create:
             self.admin.execute(f"GRANT {_CREATORS} TO {role}")
         yield self._sockets
+
+
+def _quit(supervisor: "subprocess.Popen[bytes]") -> None:
+    """Stop the server from here too, since the shell that watches the pipe may have been killed."""
+    if supervisor.returncode is None:
+        with suppress(ProcessLookupError):
+            os.killpg(supervisor.pid, signal.SIGQUIT)
