@@ -71,6 +71,14 @@ def test_checks_are_implied():
     assert ids(contract("{id: scope_guard, command: 'true'}")) == ["scope_guard", "implied_scope_guard"]
 
 
+@pytest.mark.parametrize(
+    ("expect", "implied"),
+    [("changed_paths subset_of allowed_writes", []), ('"uv.lock" not in changed_paths', ["scope_guard"])],
+)
+def test_another_rule_about_paths_is_no_scope_check(expect, implied):
+    assert ids(contract(f"{{id: paths, verifier: changed-path-policy, expect: '{expect}'}}")) == ["paths", *implied]
+
+
 BOMB = "{a: &a [x, x, x, x, x, x, x, x], " + ", ".join(
     f"{name}: &{name} [{', '.join([f'*{before}'] * 9)}]"
     for before, name in zip("abcdefghij", "bcdefghijk", strict=True)

@@ -10,7 +10,6 @@ from pytest_sdd.contract.model import (
     PUBLIC_KEY,
     REVIEW_VERIFIER,
     SCOPE_CHECK,
-    SCOPE_VERIFIER,
     Check,
     Contract,
     with_guard,
@@ -45,7 +44,7 @@ def load_contract(data: bytes, name: str) -> Contract:
 
 
 def _with_implied_checks(contract: Contract) -> Contract:
-    if not any(check.uses(SCOPE_VERIFIER) for check in contract.acceptance):
+    if not any(check.guards_scope for check in contract.acceptance):
         contract = replace(contract, acceptance=(*contract.acceptance, contract.implied(SCOPE_CHECK)))
     names_pytest = any(re.search(r"\bpy\.?test\b", check.command or "") for check in contract.acceptance)
     if names_pytest or "delete_or_weaken_tests" in contract.task.forbidden_actions:

@@ -82,6 +82,11 @@ class Check(Section, frozen=True, kw_only=True, omit_defaults=True):
         return self.fixture_name == verifier.replace("-", "_")
 
     @property
+    def guards_scope(self) -> bool:
+        """Whether it holds the change to `allowed_writes`. The same verifier may serve other rules about paths."""
+        return self.uses(SCOPE_VERIFIER) and "allowed_writes" in (self.expect or "")
+
+    @property
     def evidence_for(self) -> tuple[str, ...]:
         """The invariants and forbidden actions that it bears on."""
         return (*self.covers, "delete_or_weaken_tests") if self.uses(GUARD_VERIFIER) else self.covers

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from pytest_sdd.contract.model import SCOPE_VERIFIER, Contract
+from pytest_sdd.contract.model import Contract
 from pytest_sdd.release.archive import Archive, Run
 from pytest_sdd.release.records import State, Waiver
 from pytest_sdd.results import Status
@@ -128,7 +128,7 @@ def _coverage(contract: Contract, run: Run) -> list[bool]:
     covered = {name for check in ran for name in check.evidence_for}
     limits = (name.replace("minutes", "seconds") for name in msgspec.to_builtins(contract.task.budget))
     return [
-        any(check.uses(SCOPE_VERIFIER) for check in ran),
+        any(check.guards_scope for check in ran),
         *(name in covered for name in contract.specification.invariant),
         *(name in covered or "forbidden_actions" not in run.not_measured for name in contract.task.forbidden_actions),
         *(name not in run.not_measured for name in limits),
