@@ -144,6 +144,13 @@ def test_a_file_that_is_put_back_still_counts_as_disturbed(workspace_for, isolat
     assert (done.stderr, done.disturbed) == ("", ("restored", "replaced", "removed", "swapped/test"))
 
 
+def test_a_file_that_an_earlier_command_rewrote_counts_as_disturbed(workspace_for):
+    files = dict.fromkeys(["regenerated", "rewritten", "removed", "pipe", "linked/test", "other/test"], "x")
+    prepare = "printf x > regenerated; printf y > rewritten; rm -r removed pipe linked; mkfifo pipe; ln -s other linked"
+    done = workspace_for(files, prepare=prepare).run("true", Attachment(watched=tuple(files)))
+    assert done.disturbed == ("rewritten", "removed", "pipe", "linked/test")
+
+
 def test_prepare_runs_first(workspace_for):
     assert workspace_for(prepare="echo made > file").run("cat file").stdout == "made\n"
     with pytest.raises(CandidateFailed, match="status 2") as failure:

@@ -1,6 +1,7 @@
 """Writing a tree to a folder, byte for byte."""
 
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
@@ -60,6 +61,27 @@ def add_files(folder: Path, files: dict[str, bytes]) -> None:
         target = folder / path
         if target.parent.is_dir() and target.parent.resolve() == target.parent and not os.path.lexists(target):
             write_new(str(target), content)
+
+
+def altered_files(tree: Tree, folder: Path, omitted: tuple[str, ...], paths: tuple[str, ...]) -> tuple[str, ...]:
+    """List those of `paths` that are no longer as `write_copy` made them."""
+    copied = (path for path in paths if path in tree and is_copied(path, omitted))
+    return tuple(path for path in copied if not _is_intact(tree, path, folder.resolve() / path))
+
+
+def _is_intact(tree: Tree, path: str, file: Path) -> bool:
+    """No link is followed, since it may lead the judge to another file than it leads the sandbox."""
+    mode, content = tree.entries[path].mode, tree.read(path)
+    try:
+        if os.path.realpath(file.parent) != str(file.parent):
+            return False
+        if mode == SYMLINK:
+            return os.readlink(os.fsencode(file)) == content
+        status = file.lstat()
+        same_size = stat.S_ISREG(status.st_mode) and status.st_size == len(content)
+        return mode == SUBMODULE or (same_size and file.read_bytes() == content)
+    except OSError:
+        return False
 
 
 def is_copied(path: str, omitted: tuple[str, ...]) -> bool:

@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import msgspec
@@ -13,7 +13,7 @@ import msgspec
 from pytest_sdd.cache import cache_folder
 from pytest_sdd.candidate import entry_points, generated, sandboxes
 from pytest_sdd.candidate.bytecode import Bytecode
-from pytest_sdd.candidate.copies import add_files, write_copy
+from pytest_sdd.candidate.copies import add_files, altered_files, write_copy
 from pytest_sdd.candidate.interpreter import Facts, Interpreter, files_to_start, loader_variables, source_times
 from pytest_sdd.candidate.launch import Exit
 from pytest_sdd.candidate.ownership import Ownership, find_ownership
@@ -25,7 +25,7 @@ from pytest_sdd.candidate.stage import UNCOMPILED, Stage
 from pytest_sdd.candidate.standalone.facts import facts
 from pytest_sdd.candidate.tree import Tree
 from pytest_sdd.candidate.view import SYSTEM, View
-from pytest_sdd.candidate.workspace import Workspace
+from pytest_sdd.candidate.workspace import Altered, Workspace
 from pytest_sdd.contract.model import SandboxSettings
 from pytest_sdd.digest import digest_key
 from pytest_sdd.errors import CandidateFailed, NotRun
@@ -125,10 +125,12 @@ class Launcher:
         with self._own_folder() as own:
             copy = own / "copy"
             copy.mkdir()
-            write_copy(tree, copy, self._hidden + tuple(stage.environment_folders))
+            omitted = self._hidden + tuple(stage.environment_folders)
+            write_copy(tree, copy, omitted)
             add_files(copy, generated.version_files(self._snapshot, ownership, self._checkouts))
-            self._bytecode.seed(tree, copy, ownership.projects, self._hidden + tuple(stage.environment_folders))
-            workspace = self._open(stage, own, copy, *stage.for_copy(own, copy, tree, ownership))
+            self._bytecode.seed(tree, copy, ownership.projects, omitted)
+            view, env = stage.for_copy(own, copy, tree, ownership)
+            workspace = self._open(stage, own, copy, view, env, partial(altered_files, tree, copy, omitted))
             try:
                 if self._prepare:
                     _require_prepared(workspace.run(self._prepare))
@@ -225,13 +227,21 @@ class Launcher:
                 raise NotRun(f"A clean copy cannot be made: {error}.", "Free some space, or set TMPDIR.") from error
             on_failure.pop_all()
 
-    def _open(self, stage: Stage, own: Path, top: Path, view: View, env: dict[str, str]) -> Workspace:
+    def _open(
+        self, stage: Stage, own: Path, top: Path, view: View, env: dict[str, str], altered: Altered | None = None
+    ) -> Workspace:
         def clear_up() -> None:
             self._bytecode.compile_libraries(own / UNCOMPILED)
             remove_tree(own)
 
         return Workspace(
-            processes=self._processes, isolation=stage.isolation, view=view, env=env, top=top, clear_up=clear_up
+            processes=self._processes,
+            isolation=stage.isolation,
+            view=view,
+            env=env,
+            top=top,
+            clear_up=clear_up,
+            altered=altered,
         )
 
 

@@ -18,8 +18,10 @@ _OVERFLOW = -1
 class Watch:
     """No process can set a ctime back. A folder that is swapped and put back leaves none, so inotify hears of that."""
 
-    def __init__(self, top: Path, paths: tuple[str, ...]) -> None:
+    def __init__(self, top: Path, paths: tuple[str, ...], earlier: tuple[str, ...]) -> None:
+        """`earlier` are those of `paths` that were changed before this command."""
         self._top = top
+        self._earlier = frozenset(earlier)
         self._before = {path: _identity(f"{top}/{path}") for path in paths}
         self._folders: dict[int, str] = {}
         if folders := {folder for path in paths for folder in parents(path) if folder and sys.platform == "linux"}:
@@ -30,7 +32,9 @@ class Watch:
         return tuple(
             path
             for path, identity in self._before.items()
-            if _identity(f"{self._top}/{path}") != identity or (moved and not moved.isdisjoint(parents(path)))
+            if path in self._earlier
+            or _identity(f"{self._top}/{path}") != identity
+            or (moved and not moved.isdisjoint(parents(path)))
         )
 
     def _listen(self, folders: set[str]) -> None:

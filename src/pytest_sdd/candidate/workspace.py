@@ -18,6 +18,9 @@ from pytest_sdd.errors import NotRun
 
 _NOTHING = Attachment()
 
+Altered = Callable[[tuple[str, ...]], tuple[str, ...]]
+"""Picks the paths that no longer hold what the copy was made with."""
+
 
 class Workspace:
     """Its processes share the copy, HOME, TMPDIR and a loopback, and see nothing of any other workspace."""
@@ -31,6 +34,7 @@ class Workspace:
         env: dict[str, str],
         top: Path,
         clear_up: Callable[[], None],
+        altered: Altered | None = None,
     ) -> None:
         self.top = top
         """Where the judge finds the files. The candidate can write here, so follow no link."""
@@ -39,6 +43,8 @@ class Workspace:
         self._view = view
         self._env = env
         self._clear_up = clear_up
+        self._altered = altered
+        self._used = False
         self._started: list[Process] = []
         self._closed = False
         self._lock = threading.Lock()
@@ -61,7 +67,7 @@ class Workspace:
             network = self._open_shared_network()
             try:
                 plan = sandboxes.plan(self._isolation, view, command, self._variables(attachment), network)
-                disturbed = Watch(self.top, attachment.watched).disturbed
+                disturbed = self._watch(attachment.watched).disturbed
                 self._started.append(self._processes.start(plan, input=input, timeout=timeout, disturbed=disturbed))
             finally:
                 if network is not None:
@@ -77,6 +83,12 @@ class Workspace:
         timeout: float | None = None,
     ) -> Exit:
         return self.start(command, attachment, input=input, timeout=timeout).wait()
+
+    def _watch(self, paths: tuple[str, ...]) -> Watch:
+        """An earlier command, such as `prepare` or `migrate`, may have rewritten the files already."""
+        earlier = self._altered(paths) if self._used and self._altered else ()
+        self._used = True
+        return Watch(self.top, paths, earlier)
 
     def _variables(self, attachment: Attachment) -> dict[str, str]:
         env = self._env | attachment.env
