@@ -17,7 +17,7 @@ VERIFIERS = '''
     """
 
     @pytest.fixture
-    def calls(sdd_candidate, sdd_check, sdd_contract):
+    def calls(sdd_candidate, sdd_check, sdd_contract, record_property):
         doubled = sdd_candidate.call("calculator:double", sdd_check.arguments["n"])
         return {"ok": doubled == 14 and sdd_contract.task.task_id == "TASK-1" and "calculator" not in sys.modules}
 

@@ -27,7 +27,7 @@ class CheckItem(pytest.Function):
         self.check = check
 
     def reportinfo(self) -> tuple[Path, int | None, str]:
-        return self.path, None, self.name
+        return self.path, 0, self.name  # pytest needs a line to give a warning about an item.
 
     def report(self, result: CheckResult, *, counts: bool) -> None:
         """Tell pytest the result. A check that `counts` and did not run is an error; any other shortfall is a skip."""
