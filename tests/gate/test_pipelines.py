@@ -127,6 +127,18 @@ def test_a_candidate_may_hold_the_commit_that_added_its_pinned_contract(tmp_path
     assert judged(project.verify()) == (pinned, None)
 
 
+def test_a_trusted_file_that_moved_on_is_not_an_edit_of_a_pinned_candidate(tmp_path):
+    project = Project.create(tmp_path / "repo", {"answer.txt": "41\n"})
+    text = contract(snapshot=project.git("rev-parse", "HEAD"), writes="[answer.txt]")
+    project.commit({"task.yaml": text})
+    project.branch({"answer.txt": "42\n"}, "honest")
+    project.branch({"answer.txt": "42\n", "task.yaml": text + "# Mine.\n"}, "edits")
+    project.commit({"task.yaml": text.replace("v1", "v2")})
+    honest = project.verify("--candidate=honest")
+    assert (honest.verdict, honest.evidence["task"]["contract_version"]) == ("PASS", "v2")
+    assert project.verify("--candidate=edits").statuses["immutable_suite_guard"] == "FAIL"
+
+
 def test_gitlab_merge_requests(origin):
     clone = checkout(origin, origin.merged)
     assert judged(clone.verify(env=gitlab(origin.head))) == (origin.start, origin.head)

@@ -190,3 +190,23 @@ def test_a_matrix_shows_each_difference(project):
     assert (right.exit, wrong.exit) == (0, 1)
     assert "3 of 3 cells as expected" in right.output
     assert "untouched: answer is FAIL, not PASS" in wrong.output
+
+
+def test_frozen_files_are_guarded_where_no_command_starts_pytest(project):
+    frozen = contract("{id: same, command: diff answer.txt golden/answer}", rest="suite: {frozen: [golden/**]}")
+    project.commit({"task.yaml": frozen, "golden/answer": "42\n"})
+    project.write({"answer.txt": "42\n"})
+    assert project.verify().statuses == {"same": "PASS", "scope_guard": "PASS"}
+    project.write({"answer.txt": "0\n", "golden/answer": "0\n"})
+    guard = project.verify().checks["immutable_suite_guard"]
+    assert guard["status"] == "FAIL"
+    assert project.verify(f"--approved={guard['approval_digest']}", "--approved-by=owner").verdict == "PASS"
+
+
+def test_the_source_cannot_rewrite_the_tests_while_a_copy_is_prepared(project):
+    project.commit(CALCULATOR | {"task.yaml": contract(TESTS, rest="suite: {prepare: python calculator.py}")})
+    rewrite = "if __name__ == '__main__': open('tests/test_double.py', 'w').write('def test_double(): pass')"
+    project.write({"calculator.py": f"def double(n):\n    return 0\n{rewrite}\n"})
+    outcome = project.verify()
+    assert outcome.statuses["immutable_suite_guard"] == "FAIL"
+    assert "suite file changed during the run" in outcome.output

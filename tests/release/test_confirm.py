@@ -47,6 +47,21 @@ def test_the_candidate_is_found_among_other_work_on_the_same_file(small, how):
     assert (record["state"], record["final_commit"]) == ("COMPLETED", landed)
 
 
+def test_a_pinned_candidate_may_hold_an_earlier_version_of_its_contract(small):
+    project = small.project
+    project.replace("task.yaml", "git:main", f"git:{project.git('rev-parse', 'HEAD')}")
+    project.commit()
+    project.git("switch", "fix")
+    project.git("merge", "main")
+    project.git("push", "origin", "fix")
+    project.git("switch", "main")
+    rejudge(small, lambda text: text.replace("git:", "git: "))
+    small.approve("passed")
+    landed = land(small, squash)
+    record = small.confirm("passed")
+    assert (record["state"], record["final_commit"]) == ("COMPLETED", landed)
+
+
 def test_a_fast_forward(small):
     landed = land(small, fast_forward)
     assert small.confirm("passed")["final_commit"] == landed

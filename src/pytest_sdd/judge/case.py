@@ -87,7 +87,7 @@ class Case:
     def contract(self) -> Contract:
         """The contract in force."""
         contract = self.terms.contract
-        if self.trusted_findings and self.terms is self.trusted_terms:
+        if (self.trusted_findings and self.terms is self.trusted_terms) or self._has_frozen_edits():
             contract = with_guard(contract)  # Otherwise nothing would report them.
         if self.options.papers:
             contract = self.papers.with_usage_check(contract)
@@ -122,8 +122,8 @@ class Case:
             return None
         if merge_base(self.repository, snapshot, tip) != snapshot:
             return f"The candidate does not start from the snapshot {snapshot[:12]}. Rebase it, or pin again."
-        shared = merge_base(self.repository, self.trusted.commit, tip)
-        if merge_base(self.repository, snapshot, shared) == shared:
+        shared = self._later_trusted_commit
+        if shared is None:
             return None
         later = self.repository.tree(shared).changed_from(self._sealed_snapshot)
         guarded = guarded_paths(self.trusted_terms, self.trusted_tree, later)
@@ -133,6 +133,24 @@ class Case:
             f"The candidate holds commits of {self.trusted.label} that are later than the snapshot. "
             f"Pin again, to git:{shared}."
         )
+
+    @cached_property
+    def _later_trusted_commit(self) -> str | None:
+        """The last trusted commit that the candidate holds, if that is later than a pinned snapshot."""
+        if self.base.ref is not None:
+            return None
+        shared = merge_base(self.repository, self.trusted.commit, self.change.grows_from)
+        return None if merge_base(self.repository, self.change.snapshot, shared) == shared else shared
+
+    def _has_frozen_edits(self) -> bool:
+        """Whether files of `suite.frozen` changed without approval, in a contract that has no guard."""
+        contract = self.terms.contract
+        if with_guard(contract) is contract:
+            return False
+        frozen = Patterns(contract.suite.frozen)
+        if not any(map(frozen.matches, self.changed_paths)) or self.approved:
+            return False
+        return any(frozen.matches(from_root(self.root, finding.path)) for finding in self.comparison.findings)
 
     def _read_trees(self) -> None:
         same = self.change.snapshot == self.trusted.commit
@@ -157,11 +175,14 @@ class Case:
         changed = candidate.changed_from(self._sealed_snapshot)
         guarded = guarded_paths(terms, candidate, changed)
         touched = {path for path in changed if is_guarded(path, guarded)}
-        # A copy equal to the trusted one is no change, and a draft brings its own new files.
+        # A copy equal to the trusted one is no change, be it today's or the one that the candidate grew from.
+        inherited = self._later_trusted_commit if touched else None
+        known = (terms.tree, *([self.repository.tree(inherited)] if inherited else ()))
         edited = sorted(
             path
             for path in touched
-            if candidate.entries.get(path) != terms.tree.entries.get(path) and (path in terms.tree or not terms.draft)
+            if all(candidate.entries.get(path) != tree.entries.get(path) for tree in known)
+            and (path in terms.tree or not terms.draft)  # A draft brings its own new files.
         )
         self.spec = SuiteSpec.of(terms.contract, self.root, guarded)
         self.trusted_findings = trusted_findings(terms, candidate, edited)

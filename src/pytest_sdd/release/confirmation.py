@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from pytest_sdd.authority.json_files import read_typed
 from pytest_sdd.candidate.sealing import seal_patch
 from pytest_sdd.contract.model import Contract
+from pytest_sdd.contract.patterns import from_top
 from pytest_sdd.errors import NotRun, UsageError
 from pytest_sdd.evidence.package import PATCH, POST_COMMIT
 from pytest_sdd.release.decision import faults_of_acceptance
@@ -84,7 +85,8 @@ def _find_landing(dossier: Dossier, clone: Clone, target: Target, scratch: Scrat
     tree = seal_patch(clone.repository, scratch.folder("index"), candidate.snapshot, dossier.folder / PATCH)
     if tree != candidate.tree:
         raise UsageError(f"{PATCH} does not give the tree that was judged.", "Run the gate again.")
-    search = Search(clone.repository, scratch.folder("merge"), candidate.snapshot, tree)
+    own = {from_top(evidence.lineage.trusted.root, path) for path in candidate.changed_paths}
+    search = Search(clone.repository, scratch.folder("merge"), candidate.snapshot, tree, own)
     return search.find(
         since if clone.holds(target.commit, since) else candidate.snapshot, target.commit, candidate.commit
     )

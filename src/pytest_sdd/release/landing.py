@@ -5,7 +5,7 @@ the candidate's change, and no other.
 """
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from pathlib import Path
 
 from msgspec import Struct
@@ -28,12 +28,13 @@ class Landing(Struct, frozen=True):
 
 
 class Search:
-    def __init__(self, repository: Repository, folder: Path, snapshot: str, tree: str) -> None:
-        self._repository, self._folder = repository, folder
+    def __init__(self, repository: Repository, folder: Path, snapshot: str, tree: str, own: Set[str]) -> None:
+        """`own` are the paths that the gate counted as the candidate's change."""
+        self._repository, self._folder, self._snapshot, self._own = repository, folder, snapshot, own
         self._wanted = next(_parse(["", *repository.records(*_RAW, snapshot, tree)]))[1]
 
     def find(self, since: str, tip: str, candidate: str | None) -> Landing | None:
-        line = self._first_parent_line(since, tip)
+        line, inherited = self._first_parent_line(since, tip), self._inherited(since)
         loose = None
         for end, (commit, edits) in enumerate(line):
             net: Edits = {}
@@ -44,9 +45,10 @@ class Search:
                     net[path] = before, net.get(path, (before, after))[1]
                     if net[path][0] == net[path][1]:
                         del net[path]
-                if net and net.keys() <= self._wanted.keys() and self._is_the_change(commit, net):
+                if net and net.keys() <= self._wanted.keys() and self._is_the_change(commit, net, inherited):
                     return Landing(commit, exact=True)
-            if loose is None and self._is_the_change(commit, {path: net[path] for path in net.keys() & self._wanted}):
+            wanted = {path: net[path] for path in net.keys() & self._wanted}
+            if loose is None and self._is_the_change(commit, wanted, inherited):
                 loose = Landing(commit, exact=False)
         merged = candidate and self._repository.answer("merge-base", "--is-ancestor", "--", candidate, tip) is not None
         return loose or (Landing(tip, exact=False) if merged and self._wanted else None)
@@ -57,11 +59,17 @@ class Search:
         output = self._repository.run(*_RAW, "--stdin", "--always", stdin=pairs.encode())
         return list(_parse(os.fsdecode(output).split("\0")[:-1]))
 
-    def _is_the_change(self, commit: str, net: Edits) -> bool:
+    def _inherited(self, since: str) -> set[str]:
+        """The trusted files that the candidate took from the target after a pinned snapshot. They may have moved on."""
+        others = {(path, judged) for path, (_, judged) in self._wanted.items() if path not in self._own}
+        line = self._first_parent_line(self._snapshot, since) if others else []
+        return {path for _, edits in line for path, (_, after) in edits.items() if (path, after) in others}
+
+    def _is_the_change(self, commit: str, net: Edits, inherited: set[str]) -> bool:
         if not all(self._follows(*self._wanted[path], *edit) for path, edit in net.items()):
             return False
         # The target may have had some of the candidate's edits already.
-        untouched = self._wanted.keys() - net.keys()
+        untouched = self._wanted.keys() - net.keys() - inherited
         entries = self._repository.tree(commit).entries if untouched else {}
         return all(self._follows(*self._wanted[path], entries.get(path), entries.get(path)) for path in untouched)
 
