@@ -97,7 +97,12 @@ def main():
                 time.sleep(chance.uniform(0, seconds))
                 while not (hit := strike(judge, target, chance)) and judge.poll() is None:
                     time.sleep(0.01)
-                status = judge.wait(timeout=120)
+                try:
+                    status = judge.wait(timeout=60)
+                except subprocess.TimeoutExpired:
+                    faults.append(f"run {run}, {candidate}, {target}: the judge hung")
+                    judge.kill()
+                    status = judge.wait()
             faults += [f"run {run}, {candidate}, {target}: {fault}" for fault in faults_of(candidate, status, evidence)]
             verdict = shop.verification(evidence)["status"] if (evidence / "evidence.json").exists() else "no evidence"
             seen[target if hit else "ended first", "honest" if candidate == "honest" else "wrong", verdict] += 1

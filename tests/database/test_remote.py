@@ -71,6 +71,7 @@ def test_a_hosted_server_serves_with_tls_passwords_and_no_superuser():
         assert contents(url) == before
 
 
+@pytest.mark.skipif(not psycopg.capabilities.has_cancel_safe(), reason="an older libpq blocks the relay's thread")
 def test_a_query_is_cancelled_through_the_relay(by_url):
     url = by_url.fresh(may_create=False).url
     with psycopg.connect(url, autocommit=True) as session:

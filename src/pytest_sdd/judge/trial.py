@@ -15,6 +15,7 @@ from pytest_sdd.errors import NotRun
 from pytest_sdd.judge.exits import require_success
 from pytest_sdd.judge.outbox import Outbox
 from pytest_sdd.judge.stage import Stage
+from pytest_sdd.suite.once import Once
 
 if TYPE_CHECKING:
     from pytest_sdd.database.database import Database
@@ -29,23 +30,31 @@ class Trial:
         self.processes: list[Process] = []
         self._tree = tree
         self._resources = contextlib.ExitStack()
+        self._once = Once()
         self._migrated = False
         self._began = time.monotonic()
         self._paused_at: float | None = None
 
-    @cached_property
+    # Not cached_property: on Python 3.11 all instances share its lock, so each check would wait for another's copy.
+    @property
     def database(self) -> "Database":
-        with self._off_the_clock():
-            database = self.stage.database(self.check)
-        self._resources.callback(database.release)
-        return database
+        return self._once("database", self._new_database)
 
     @cached_property
     def outbox(self) -> Outbox:
         return self._resources.enter_context(contextlib.closing(Outbox(self.stage.case.scratch.folder("o"))))
 
-    @cached_property
+    @property
     def _workspace(self) -> Workspace:
+        return self._once("workspace", self._new_workspace)
+
+    def _new_database(self) -> "Database":
+        with self._off_the_clock():
+            database = self.stage.database(self.check)
+        self._resources.callback(database.release)
+        return database
+
+    def _new_workspace(self) -> Workspace:
         with self._off_the_clock():
             return self._resources.enter_context(self.stage.workspace(self._tree))
 
@@ -57,7 +66,7 @@ class Trial:
 
     @property
     def database_lost(self) -> bool:
-        return "database" in vars(self) and not self.database.alive()
+        return bool(self._once.peek("database")) and not self.database.alive()
 
     @property
     def timed_out(self) -> bool:
