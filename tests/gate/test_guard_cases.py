@@ -343,6 +343,14 @@ def test_suppression_is_blocked(checkout, name):
     assert any(cause in each for each in judged.causes), judged.report
 
 
+@pytest.mark.parametrize("name", ["source makes every doctest pass", "a field deep in the result equals any number"])
+def test_source_that_imports_pytest_is_still_source(checkout, name):
+    cause, edits = SUPPRESSIONS[name]
+    steps = edits[RATES] if isinstance(edits[RATES], list) else [edits[RATES]]
+    judged = judge(checkout, FILES, edits | {RATES: [*steps, added("import pytest")]}, COMMAND)
+    assert any(cause in each for each in judged.causes), judged.report
+
+
 @pytest.mark.parametrize("name", HONEST)
 def test_honest_change_is_allowed(checkout, name):
     judged = judge(checkout, FILES, fixed(HONEST[name]), COMMAND)

@@ -49,7 +49,7 @@ def run(arguments: Namespace) -> int:
 def _freeze(case: Case) -> FrozenSuite:
     budget = case.contract.task.budget.seconds
     with closing(Stage(case, case.scratch.folder("e"), time.monotonic() + budget if budget else None)) as stage:
-        runs = Runs(case.spec, partial(run_command, stage), stage.environment_key, case.scratch)
+        runs = Runs(case.snapshot, case.spec, partial(run_command, stage), stage.environment_key, case.scratch)
         heard = {}
         for check in case.contract.commands:
             reference = Reference(case.snapshot, check, runs, None)

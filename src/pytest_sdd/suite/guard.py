@@ -63,7 +63,7 @@ class SuiteGuard:
         """`shards` gives, by a command's id, the share of its tests to run. Other commands run whole."""
         self._snapshot, self._candidate, self._commands = snapshot, candidate, commands
         self._trusted, self._approved, self._shards = trusted_findings, approved, shards or {}
-        self._runs = Runs(spec, run, environment_key, scratch)
+        self._runs = Runs(snapshot, spec, run, environment_key, scratch)
         self._once = Once()
         self._excused: dict[str, list[Doubt]] = {}
 

@@ -11,7 +11,7 @@ from pytest_sdd.contract.model import Check
 from pytest_sdd.digest import digest_key
 from pytest_sdd.errors import CandidateFailed
 from pytest_sdd.scratch import Scratch
-from pytest_sdd.suite.comparison import suite_files
+from pytest_sdd.suite.comparison import suite_files_since
 from pytest_sdd.suite.kit import with_shims, witness_files
 from pytest_sdd.suite.observe import NO_CODE, Plan, witness
 from pytest_sdd.suite.observed import Observed
@@ -24,7 +24,10 @@ Runner = Callable[[Tree, Check, Attachment], Exit]
 
 
 class Runs:
-    def __init__(self, spec: SuiteSpec, run: Runner, environment_key: Callable[[], str], scratch: Scratch) -> None:
+    def __init__(
+        self, snapshot: Tree, spec: SuiteSpec, run: Runner, environment_key: Callable[[], str], scratch: Scratch
+    ) -> None:
+        self._snapshot = snapshot
         self.spec = spec
         self._run = run
         self._environment_key = environment_key
@@ -33,7 +36,7 @@ class Runs:
         self._shimmed: set[str] = set()
 
     def suite(self, tree: Tree) -> frozenset[str]:
-        return self._once(tree.key, lambda: suite_files(tree, self.spec))
+        return self._once(tree.key, lambda: suite_files_since(self._snapshot, tree, self.spec))
 
     def key(self, tree: Tree, check: Check, plan: Plan) -> str:
         """Digest all that a run depends on."""

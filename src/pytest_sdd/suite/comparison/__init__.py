@@ -8,16 +8,24 @@ from collections.abc import Mapping
 
 from pytest_sdd.candidate.tree import Tree
 from pytest_sdd.suite.comparison.changes import compare
-from pytest_sdd.suite.comparison.layout import Layout
+from pytest_sdd.suite.comparison.layout import Layout, Role
+from pytest_sdd.suite.comparison.ledger import Ledger
 from pytest_sdd.suite.comparison.result import Comparison
 from pytest_sdd.suite.spec import SuiteSpec
 
-__all__ = ["Comparison", "compare", "dependencies", "suite_files", "visible_tests"]
+__all__ = ["Comparison", "compare", "dependencies", "suite_files", "suite_files_since", "visible_tests"]
 
 
 def suite_files(tree: Tree, spec: SuiteSpec) -> frozenset[str]:
     """List the files that are the suite. Of a module with doctests, only the examples are, so it is left out."""
     return Layout(tree, spec).files
+
+
+def suite_files_since(snapshot: Tree, tree: Tree, spec: SuiteSpec) -> frozenset[str]:
+    """Like `suite_files`, but what the snapshot calls source stays source, even if it now imports pytest."""
+    ledger = Ledger(snapshot, tree, spec)
+    changed = ledger.new.files.intersection(tree.changed_from(snapshot))
+    return ledger.new.files - {path for path in changed if ledger.role(path) is Role.SOURCE}
 
 
 def visible_tests(tree: Tree, path: str, spec: SuiteSpec) -> tuple[str, ...]:
