@@ -35,7 +35,7 @@ def terms(task, label="v1", *, commits=False, writes="src", key="A"):
         "acceptance": [
             {"id": "tests", "command": "true", "covers": ["covered"]},
             {"id": "style", "command": "true", "waivable": True},
-            {"id": "scope_guard", "verifier": "changed-path-policy", "expect": "x"},
+            {"id": "scope_guard", "verifier": "changed-path-policy", "expect": "x subset_of allowed_writes"},
         ],
         "authorities": {"o": {"n": key}},
     }
