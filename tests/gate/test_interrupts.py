@@ -21,7 +21,7 @@ def importing():
 with Interrupts():
     try:
         {}()
-        time.sleep(20)
+        time.sleep(600)
     except KeyboardInterrupt:
         print("interrupted")
 """
@@ -29,5 +29,6 @@ with Interrupts():
 
 @pytest.mark.parametrize(("moment", "first"), [("Finalized", ""), ("importing", "lock released\n")])
 def test_the_interrupt_waits_for_a_safe_moment(moment, first):
-    done = subprocess.run([sys.executable, "-c", WORLD.format(moment)], capture_output=True, text=True, check=False)
+    command = [sys.executable, "-c", WORLD.format(moment)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=60)
     assert (done.stdout, done.stderr) == (first + "interrupted\n", "")
