@@ -3,6 +3,7 @@ import signal
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 from support import postgres
@@ -63,6 +64,16 @@ def test_closing_does_not_wait_for_a_watcher_that_was_killed():
         os.kill(watcher, signal.SIGKILL)
         judge.communicate(timeout=30)
     assert not living(supervisor)
+
+
+def test_a_second_command_gets_another_server_once_a_core_is_idle(monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    with ThreadPoolExecutor() as threads, postgres.databases() as databases:
+        verifier, first = databases.fresh(may_create=False), databases.fresh(may_create=True)
+        second = threads.submit(databases.fresh, may_create=True)
+        assert not wait([second], timeout=1).done
+        verifier.release()
+        assert server_process(second.result(timeout=60).url) != server_process(first.url)
 
 
 def test_closing_during_the_start_is_safe():

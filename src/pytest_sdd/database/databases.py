@@ -1,6 +1,7 @@
 """The databases of one attempt: a server and a template, made once, and a fresh copy for each check."""
 
 import itertools
+import os
 import threading
 from collections.abc import Mapping
 from concurrent.futures import Future
@@ -21,7 +22,7 @@ class Databases:
 
     Names of databases are shared by a whole server, so two test runs that each create `test_app` would
     collide. A server therefore has one check at a time that may create databases. For a second one,
-    local programs start another server; on any other source it waits its turn.
+    local programs start another server if a core is idle; otherwise it waits its turn.
     """
 
     def __init__(
@@ -36,6 +37,7 @@ class Databases:
         self._given: list[Database] = []
         self._first: Future[Template] | None = None
         self._without_creator: list[Template] = []
+        self._idle_cores = max(os.cpu_count() or 1, 2)
         self._closed = False
         self._state = threading.Condition()
         self._starting = threading.Lock()
@@ -47,11 +49,13 @@ class Databases:
 
     def fresh(self, *, may_create: bool) -> Database:
         """Give a new copy of the template. With `may_create`, its role may create tables and databases."""
-        template = self._first_template().result()
         with ExitStack() as cleanup, needed_to("make a fresh database"):
             if may_create:
-                template = self._take_turn(template)
+                template = self._take_turn(self._first_template().result(), cleanup)
                 cleanup.callback(self._end_turn, template)
+            else:
+                self._occupy_core(cleanup)
+                template = self._first_template().result()
             name = f"{template.server.prefix}_{next(self._numbers)}"
             database = Database(template, name, self._protected, self._scratch, cleanup, may_create=may_create)
         self._given.append(database)
@@ -96,10 +100,12 @@ class Databases:
         with self._setting_up, needed_to("set the database up"):
             return Template(server, self._setup)
 
-    def _take_turn(self, first: Template) -> Template:
+    def _take_turn(self, first: Template, cleanup: ExitStack) -> Template:
+        local = first.server.source == "local"
         with self._state:
-            self._state.wait_for(lambda: self._without_creator or first.server.source == "local" or self._closed)
+            self._state.wait_for(lambda: self._without_creator or (local and self._idle_cores > 0) or self._closed)
             self._refuse_if_closed()
+            self._occupy_core(cleanup)
             if self._without_creator:
                 return self._without_creator.pop()
         return self._build("local")
@@ -107,7 +113,16 @@ class Databases:
     def _end_turn(self, template: Template) -> None:
         with self._state:
             self._without_creator.append(template)
-            self._state.notify()
+            self._state.notify_all()
+
+    def _occupy_core(self, cleanup: ExitStack) -> None:
+        def change(idle_cores: int) -> None:
+            with self._state:
+                self._idle_cores += idle_cores
+                self._state.notify_all()
+
+        change(-1)
+        cleanup.callback(change, +1)
 
     def _refuse_if_closed(self) -> None:
         if self._closed:
