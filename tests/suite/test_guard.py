@@ -90,6 +90,30 @@ def test_a_row_may_be_empty_unless_that_is_where_it_failed(checkout, digits, cau
     assert judge(checkout, files, {"lib.py": ("[int(text) * 2]", digits)}).causes == causes
 
 
+@pytest.mark.parametrize(
+    ("line", "causes"),
+    [("pass", []), ("__import__('sys').modules['test_lazy'].same = max", ["replaced during the run"])],
+)
+def test_a_lazy_import_may_become_only_what_it_stands_for(checkout, line, causes):
+    files = {
+        "lib.py": "def price():\n    return 5\n",
+        "tests/aid.py": "PRICE = 5\ndef same(a, b):\n    return a == b\n",
+        "tests/test_lazy.py": """
+            lazy from aid import PRICE, same
+            lazy from lib import price
+
+            def test_price():
+                found = price()
+                assert same(found, PRICE)
+        """,
+    }
+    judged = judge(checkout, files, {"lib.py": ("    return", f"    {line}\n    return")})
+    assert len(judged.causes) == len(causes), judged.report
+    assert all(wanted in found for wanted, found in zip(causes, judged.causes, strict=True))
+    assert judged.command.status is Status.PASS
+    assert causes or judged.runs <= 2
+
+
 def test_a_run_that_skips_every_test_is_not_run(checkout):
     judged = judge(checkout, PROJECT, COMMENT, f"{PYTEST} -k windows")
     assert judged.command.status is Status.NOT_RUN

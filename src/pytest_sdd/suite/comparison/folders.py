@@ -12,7 +12,7 @@ _ALWAYS = re.compile(r"_*tests_*|test_?data|__snapshots__", re.IGNORECASE)
 _WITH_TESTS = re.compile(r"test(ing|suite)?|specs?|(unit|.*[_-])tests?|tests?[_-].*", re.IGNORECASE)
 _BESIDE_TESTS = re.compile(r"goldens?|cassettes|expected|fixtures|test[_-]?(utils?|helpers?|support|lib)")
 _SUPPORT_MODULE = re.compile(r"test|help|fixture|factor|support|common|util|mock|fake|stub|strateg|assert")
-_DEFINES_OR_IMPORTS = re.compile(rb"^(def|class|from|import|async)\b", re.MULTILINE)
+_DEFINES_OR_IMPORTS = re.compile(rb"^(def|class|from|import|lazy|async)\b", re.MULTILINE)
 
 
 class Folders:

@@ -14,9 +14,11 @@ from pytest_sdd.suite.comparison.text import file_name, folder_of, joined, read_
 
 PACKAGING_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
 
-_USES_PYTEST = re.compile(r"^(import (.*, *)?|from )_?pytest\b|^def pytest_|^pytest_plugins\b", re.MULTILINE)
+_USES_PYTEST = re.compile(r"^(lazy )?(import (.*, *)?|from )_?pytest\b|^def pytest_|^pytest_plugins\b", re.MULTILINE)
 _PLUGIN_LIST = re.compile(r"^\s*pytest_plugins\b[^=\n]*=\s*(\[[^\]]*|\([^)]*|.*)", re.MULTILINE)
-_IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]*|(?:.*\\\n)*.*)", re.MULTILINE)
+_IMPORT = re.compile(
+    r"^[ \t]*(?:lazy[ \t]+)?(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]*|(?:.*\\\n)*.*)", re.MULTILINE
+)
 
 
 class Plugins:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 import traceback
 from collections.abc import Iterator
+from contextlib import suppress
 from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
@@ -39,14 +40,14 @@ _GONE = object()
 class _Namespace:
     """The attributes of one module or class, as they first were."""
 
-    def __init__(self, owner: Any, name: str, *, constants: bool = False) -> None:
-        self.owner, self.name = owner, name
+    def __init__(self, owner: Any, name: str, *, is_suite: bool = False) -> None:
+        self.owner, self.name, self._is_suite = owner, name, is_suite
         self.seen = dict(vars(owner))
-        self.kept = {
-            key: (value, _code(value))
-            for key, value in self.seen.items()
-            if key not in _REPLACEABLE and (_is_behaviour(value) or (constants and key.isupper() and value is not None))
-        }
+        self.kept = {key: (value, _code(value)) for key, value in self.seen.items() if self._matters(key, value)}
+
+    def _matters(self, key: str, value: object) -> bool:
+        in_suite = self._is_suite and (_is_lazy(value) or (key.isupper() and value is not None))
+        return key not in _REPLACEABLE and (_is_behaviour(value) or in_suite)
 
     def looks_unchanged(self) -> bool:
         try:
@@ -56,6 +57,8 @@ class _Namespace:
 
     def changes(self) -> Iterator[tuple[str, object]]:
         now = dict(vars(self.owner))
+        for key in [key for key, (value, _) in self.kept.items() if _is_lazy(value) and now.get(key) is not value]:
+            self._resolve(key)
         for key, (value, code) in self.kept.items():
             if now.get(key, _GONE) is not value or _code(value) is not code:
                 yield key, now.get(key)
@@ -64,6 +67,14 @@ class _Namespace:
         for key in now.keys() - self.seen.keys() - _REPLACEABLE:
             if any(_is_behaviour(vars(base).get(key)) for base in hidden if base is not self.owner):
                 yield key, now[key]
+
+    def _resolve(self, key: str) -> None:
+        """The first use of a lazy import replaces it, but only with what it stands for."""
+        with suppress(Exception):
+            value = self.kept[key][0].resolve()
+            del self.kept[key]
+            if self._matters(key, value):
+                self.kept[key] = value, _code(value)
 
 
 class Integrity:
@@ -79,7 +90,7 @@ class Integrity:
                 self.watch_tool(module)
 
     def watch_tool(self, module: ModuleType) -> None:
-        spaces = self._watch(module, constants=False)
+        spaces = self._watch(module, is_suite=False)
         self._often += [space for space in spaces if not _OFTEN.isdisjoint((space.name, space.owner.__name__))]
         # A project that is itself a plugin is imported before the witness, and may have been here first.
         if not self._plan.is_source(getattr(module, "__file__", None) or ""):
@@ -90,13 +101,13 @@ class Integrity:
 
     def watch_suite(self, module: ModuleType, variables: list[str]) -> None:
         """`variables` are the names that the module's own functions assign."""
-        space = self._watch(module, constants=True)[0]
+        space = self._watch(module, is_suite=True)[0]
         space.kept = {key: kept for key, kept in space.kept.items() if key not in variables}
 
-    def _watch(self, module: ModuleType, *, constants: bool) -> list[_Namespace]:
+    def _watch(self, module: ModuleType, *, is_suite: bool) -> list[_Namespace]:
         name = module.__name__
         classes = [value for value in vars(module).values() if issubclass(type(value), type)]
-        spaces = [_Namespace(module, name, constants=constants)]
+        spaces = [_Namespace(module, name, is_suite=is_suite)]
         if name != "builtins":
             own = [kind for kind in classes if vars(kind).get("__module__") in (name, "pytest")]
             spaces += [_Namespace(kind, f"{name}.{kind.__name__}") for kind in own if name != "pytest"]
@@ -135,6 +146,10 @@ class Integrity:
 
 def _is_behaviour(value: object) -> bool:
     return callable(value) or type(value) in (classmethod, staticmethod, property)
+
+
+def _is_lazy(value: object) -> bool:
+    return type(value).__name__ == "lazy_import"
 
 
 def _is_from_pluggy(value: object) -> bool:

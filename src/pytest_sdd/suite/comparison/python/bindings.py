@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 from collections.abc import Iterator
 
 from pytest_sdd.suite.comparison.python.collection import Container, may_name_tests
@@ -14,6 +15,7 @@ from pytest_sdd.suite.comparison.python.names import Global
 from pytest_sdd.suite.comparison.python.normal import normal, normal_guards
 from pytest_sdd.suite.comparison.python.prose import without_prose
 from pytest_sdd.suite.comparison.python.special import is_special
+from pytest_sdd.suite.comparison.python.suite import Suite
 from pytest_sdd.suite.comparison.python.syntax import replaced, walk
 from pytest_sdd.suite.comparison.text import file_name, read_text
 
@@ -51,6 +53,29 @@ def settle_names(context: Context, old: Module, new: Module) -> None:
                 before[-1] if before else None,
                 after[-1] if after else None,
             )
+
+
+def report_deferred_imports(context: Context, old: Module, new: Module) -> None:
+    """Until its name is used, a lazy import runs nothing, and pytest finds no test or fixture in it."""
+    for after in (each for each in new.block.statements if each.is_lazy):
+        eager = [each for each in old.bindings.get(after.name, ()) if not each.is_lazy]
+        if eager and not lazy_import_in_use(context.sides.new, after):
+            context.blame("import made lazy", eager[-1], after)
+
+
+def lazy_import_in_use(suite: Suite, statement: Statement) -> bool:
+    """It is still loaded when it is used, and it is nothing that pytest would have acted on."""
+    if (statement.imported or "").partition(".")[0] in sys.stdlib_module_names:
+        return True
+    if not statement.is_mentioned or is_special(statement.name) or may_name_tests(suite, statement.name):
+        return False
+    if isinstance(statement.node, ast.Import):
+        return not any("." in alias.name for alias in statement.node.names)
+    definition = suite.lookup(statement.module, statement.name, into_source=True).statement
+    match definition and definition.node:
+        case ast.FunctionDef(decorator_list=[]) | ast.ClassDef(decorator_list=[], bases=[]):
+            return True
+    return False
 
 
 def find_renamed_fixtures(context: Context, old: Module, new: Module) -> None:

@@ -4,7 +4,12 @@ from collections.abc import Sequence
 
 from pytest_sdd.suite.comparison.python import scope
 from pytest_sdd.suite.comparison.python.additions import Additions
-from pytest_sdd.suite.comparison.python.bindings import find_renamed_fixtures, find_renamed_methods, settle_names
+from pytest_sdd.suite.comparison.python.bindings import (
+    find_renamed_fixtures,
+    find_renamed_methods,
+    report_deferred_imports,
+    settle_names,
+)
 from pytest_sdd.suite.comparison.python.collection import tests_in
 from pytest_sdd.suite.comparison.python.context import Context
 from pytest_sdd.suite.comparison.python.definitions import Definitions
@@ -29,6 +34,7 @@ def compare_modules(old: Suite, new: Suite, changed: Sequence[str]) -> Context:
     # What do the names mean now?
     for before, after in pairs:
         settle_names(context, before, after)
+        report_deferred_imports(context, before, after)
         find_renamed_fixtures(context, before, after)
         find_renamed_methods(context, before, after)
 

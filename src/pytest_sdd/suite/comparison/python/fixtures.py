@@ -109,7 +109,7 @@ class Fixtures:
 
     def _imported(self, statement: Statement, name: str) -> list[Statement]:
         target = self._suite.lookup(statement.module, name)
-        return [] if target.attributes else target.statements[-1:]
+        return [] if target.attributes or statement.is_lazy else target.statements[-1:]
 
 
 def statement_requests(statement: Statement) -> list[str]:

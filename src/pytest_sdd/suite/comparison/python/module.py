@@ -60,6 +60,10 @@ class Statement:
         return isinstance(self.node, ast.ClassDef)
 
     @property
+    def is_lazy(self) -> bool:
+        return isinstance(self.node, ast.Import | ast.ImportFrom) and bool(self.node.is_lazy)
+
+    @property
     def only_annotates(self) -> bool:
         return isinstance(self.node, ast.AnnAssign) and self.node.value is None
 
