@@ -61,7 +61,7 @@ runs:
         ${POSTGRES:+"--postgres=$POSTGRES"} ${SHARD:+"--shard=$SHARD"}
     - name: Keep the evidence
       if: ${{ always() }}
-      uses: actions/upload-artifact@v6
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ inputs.artifact }}
         path: ${{ runner.temp }}/${{ inputs.artifact }}

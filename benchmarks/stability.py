@@ -20,7 +20,7 @@ def main():
     parser.add_argument("--runs", type=int, default=50)
     parser.add_argument("--isolation", default="namespaces")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(2 * os.cpu_count()) as pool:
+    with tempfile.TemporaryDirectory() as name, ThreadPoolExecutor(2 * os.process_cpu_count()) as pool:
         project = shop.build(Path(name, "shop"))
 
         def differences(run, candidate):

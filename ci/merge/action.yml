@@ -16,7 +16,7 @@ runs:
       shell: bash
       run: |
         "$GITHUB_ACTION_PATH/../install-judge"
-    - uses: actions/download-artifact@v7
+    - uses: actions/download-artifact@v8
       with:
         pattern: ${{ inputs.shards }}
         path: ${{ runner.temp }}/sdd-shards
@@ -33,7 +33,7 @@ runs:
         exit "$status"
     - name: Keep the evidence
       if: ${{ always() }}
-      uses: actions/upload-artifact@v6
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ inputs.artifact }}
         path: ${{ runner.temp }}/${{ inputs.artifact }}

@@ -5,6 +5,8 @@ import hashlib
 import os
 from pathlib import Path
 
+lazy import platformdirs
+
 from pytest_sdd import __version__
 from pytest_sdd.files import write_atomically
 
@@ -12,8 +14,6 @@ _CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
 def cache_folder() -> Path:
-    import platformdirs
-
     return Path(os.environ.get("SDD_CACHE_DIR") or platformdirs.user_cache_dir("pytest-sdd")).absolute() / __version__
 
 

@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 from pathlib import Path
+lazy import subprocess
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -21,7 +22,5 @@ def remove_tree(folder: Path) -> None:
     with contextlib.suppress(RecursionError):
         shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():
-        import subprocess
-
         for command in (("chmod", "-R", "u+rwX"), ("rm", "-rf")):
             subprocess.run([*command, "--", folder], capture_output=True, check=False)

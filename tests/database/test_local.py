@@ -67,7 +67,7 @@ def test_closing_does_not_wait_for_a_watcher_that_was_killed():
 
 
 def test_a_second_command_gets_another_server_once_a_core_is_idle(monkeypatch):
-    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 2)
     with ThreadPoolExecutor() as threads, postgres.databases() as databases:
         verifier, first = databases.fresh(may_create=False), databases.fresh(may_create=True)
         second = threads.submit(databases.fresh, may_create=True)

@@ -17,6 +17,7 @@ from pytest_sdd.judge.case import open_case, open_repository
 from pytest_sdd.judge.options import Options
 from pytest_sdd.report.text import printable, printable_lines
 from pytest_sdd.scratch import Scratch
+lazy from pytest_sdd.judge.review import review
 
 MAX_REASON_CHARACTERS = 8_000
 
@@ -96,8 +97,6 @@ def _enter_work_tree(options: Options, folder: Path) -> None:
 
 
 def _findings(options: Options) -> str:
-    from pytest_sdd.judge.review import review
-
     # The gate's own default would be a pull request's commit, for an agent that works inside CI.
     with open_case(msgspec.structs.replace(options, public=True)) as case:
         result = review(case)

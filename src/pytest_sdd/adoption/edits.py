@@ -12,6 +12,7 @@ from pytest_sdd.judge.options import Options
 from pytest_sdd.judge.terms import Terms, path_in_repository, read_terms
 from pytest_sdd.judge.trusted_edits import guarded_paths, is_guarded
 from pytest_sdd.scratch import Scratch
+lazy from pytest_sdd.judge.papers import Papers
 
 
 def refusal_to_write(options: Options, file: Path) -> str | None:
@@ -24,8 +25,6 @@ def refusal_to_write(options: Options, file: Path) -> str | None:
         terms = read_terms(options.contract, checkouts, repository.tree(trusted.commit), trusted.label)
         patterns = terms.contract.task.allowed_writes
         if options.papers:
-            from pytest_sdd.judge.papers import Papers
-
             patterns = Papers(options, terms).amended.contract.task.allowed_writes
         refusals = (_refusal(terms, patterns, place, path_in_repository(place, checkouts)) for place in places_of(file))
         return next(filter(None, refusals), None)

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -10,8 +10,6 @@ from pytest_sdd.digest import canonical_json
 from pytest_sdd.errors import UsageError
 
 MAX_DOCUMENT_BYTES = 64 * 1024 * 1024
-
-Model = TypeVar("Model")
 
 
 def read_bytes(file: Path) -> bytes:
@@ -36,7 +34,7 @@ def parse_object(data: bytes, name: str) -> dict[str, Any]:
     return content
 
 
-def typed(content: dict[str, Any], model: type[Model], name: str) -> Model:
+def typed[Model](content: dict[str, Any], model: type[Model], name: str) -> Model:
     try:
         return msgspec.convert(content, model)
     except msgspec.ValidationError as error:
@@ -44,7 +42,7 @@ def typed(content: dict[str, Any], model: type[Model], name: str) -> Model:
         raise UsageError(f"{name} is not a valid {kind}: {error}.", f"`sdd schema {kind}` shows the form.") from error
 
 
-def read_typed(file: Path, model: type[Model]) -> Model:
+def read_typed[Model](file: Path, model: type[Model]) -> Model:
     return typed(parse_object(read_bytes(file), str(file)), model, str(file))
 
 

@@ -7,7 +7,7 @@ does not know are bound too. Its SSH namespace is the document's kind.
 import contextlib
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
@@ -19,7 +19,6 @@ from pytest_sdd.errors import UsageError
 
 MAX_SIGNATURES = 200
 
-Value = TypeVar("Value")
 Moment = Annotated[datetime, Meta(tz=True)]
 
 
@@ -42,7 +41,7 @@ class Mark(Struct, frozen=True, kw_only=True):
     made_for_another: str | None = None
 
 
-class Signed(Struct, Generic[Value], frozen=True, kw_only=True):
+class Signed[Value](Struct, frozen=True, kw_only=True):
     name: str
     value: Value
     digest: str
@@ -51,11 +50,11 @@ class Signed(Struct, Generic[Value], frozen=True, kw_only=True):
     """The whole document, with its signatures."""
 
 
-def read_signed(file: Path, model: type[Value]) -> Signed[Value]:
+def read_signed[Value](file: Path, model: type[Value]) -> Signed[Value]:
     return parse_signed(read_bytes(file), str(file), model)
 
 
-def parse_signed(data: bytes, name: str, model: type[Value]) -> Signed[Value]:
+def parse_signed[Value](data: bytes, name: str, model: type[Value]) -> Signed[Value]:
     content = parse_object(data, name)
     body = _body(content)
     value, message = typed(body, model, name), canonical_json(body)

@@ -51,7 +51,7 @@ def fingerprint(key: str) -> str:
     """Name a key as `ssh-keygen -l` does."""
     try:
         digest = hashlib.sha256(base64.b64decode(key.split()[1])).digest()
-    except (ValueError, IndexError):
+    except ValueError, IndexError:
         return "(unreadable)"
     return "SHA256:" + base64.b64encode(digest).decode().rstrip("=")
 

@@ -48,7 +48,7 @@ def _read_version_file(path: Path) -> bytes | None:
         return content if len(content.split()) == 1 else None
     try:
         return content if all(map(_is_inert, ast.walk(ast.parse(content)))) else None
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    except SyntaxError, ValueError, RecursionError, MemoryError:
         return None
 
 

@@ -119,7 +119,7 @@ class Repository:
                 self._stop_reader()
                 raise
 
-    def stream_blobs(self, oids: Sequence[str]) -> Generator[bytes, None, None]:
+    def stream_blobs(self, oids: Sequence[str]) -> Generator[bytes]:
         with tempfile.TemporaryFile() as wanted:
             wanted.write("".join(f"{oid}\n" for oid in oids).encode())
             wanted.seek(0)

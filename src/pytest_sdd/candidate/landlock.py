@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+lazy import ctypes
 
 from pytest_sdd.candidate import seccomp
 from pytest_sdd.candidate.process import Plan
@@ -30,8 +31,6 @@ def abi() -> int:
     """Give the kernel's Landlock version, 0 if it has none. SDD_LANDLOCK_ABI lowers it, to act as an older kernel."""
     if sys.platform != "linux":
         return 0
-    import ctypes
-
     version: int = max(ctypes.CDLL(None).syscall(444, None, ctypes.c_size_t(0), 1), 0)
     cap = os.environ.get("SDD_LANDLOCK_ABI", "")
     return min(version, int(cap)) if cap.isdecimal() else version

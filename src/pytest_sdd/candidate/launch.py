@@ -17,7 +17,7 @@ class Attachment(Struct, frozen=True, kw_only=True):
     watched: tuple[str, ...] = ()
     """Files of the copy, from its top, that the process is not meant to touch."""
 
-    def __or__(self, other: "Attachment") -> "Attachment":
+    def __or__(self, other: Attachment) -> Attachment:
         return Attachment(
             env=self.env | other.env,
             import_folders=self.import_folders + other.import_folders,

@@ -31,6 +31,8 @@ from pytest_sdd.digest import digest_key
 from pytest_sdd.errors import CandidateFailed, NotRun
 from pytest_sdd.files import remove_tree
 from pytest_sdd.scratch import Scratch
+lazy from pytest_sdd.candidate.requirements import require_met
+lazy from pytest_sdd.candidate.supply import Supply
 
 _DEFAULTS = SandboxSettings()
 _PROBE_SECONDS = 60
@@ -206,9 +208,6 @@ class Launcher:
                 found = find_ownership(tree, self._snapshot, self._root, self._checkouts, stage.interpreter)
                 entry_points.require_current(tree, self._snapshot, found)
                 if files := changed_declarations(tree, self._snapshot, self._root, found.projects):
-                    from pytest_sdd.candidate.requirements import require_met  # `packaging` is slow to import.
-                    from pytest_sdd.candidate.supply import Supply
-
                     supply = Supply(stage.interpreter.distributions, stage.interpreter.facts, found.names)
                     require_met(tree, self._snapshot, files, supply)
                 self._ownerships[tree] = found

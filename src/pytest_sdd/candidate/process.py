@@ -223,7 +223,7 @@ class Process:
         return done
 
 
-def _start_warden(line: int, network: int | None) -> "subprocess.Popen[bytes]":
+def _start_warden(line: int, network: int | None) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
         [sys.executable, "-I", "-S", "-c", _WARDEN, STANDALONE, str(line)],
         cwd="/",

@@ -42,7 +42,7 @@ class Project:
     def _pyproject(self) -> dict[str, Any]:
         try:
             return tomllib.loads(self.text("pyproject.toml"))
-        except (tomllib.TOMLDecodeError, RecursionError):
+        except tomllib.TOMLDecodeError, RecursionError:
             return {}
 
     @cached_property

@@ -12,7 +12,7 @@ EXECUTABLE = "100755"
 SYMLINK = "120000"
 SUBMODULE = "160000"
 
-BlobStream = Callable[[Sequence[str]], Generator[bytes, None, None]]
+BlobStream = Callable[[Sequence[str]], Generator[bytes]]
 
 
 class Entry(NamedTuple):
@@ -47,11 +47,11 @@ class Tree:
     def under(self, folder: str) -> list[str]:
         return [path for path in self.entries if is_within(path, folder)]
 
-    def changed_from(self, other: "Tree") -> list[str]:
+    def changed_from(self, other: Tree) -> list[str]:
         """List the paths that differ. A rename gives both of its paths."""
         return sorted({path for path, _ in self.entries.items() ^ other.entries.items()})
 
-    def overlay(self, changes: Mapping[str, Entry | None]) -> "Tree":
+    def overlay(self, changes: Mapping[str, Entry | None]) -> Tree:
         """Give a tree in which these paths are replaced or, for None, removed."""
         added = {path for path, entry in changes.items() if entry}
         folders = {parent for path in added for parent in parents(path)}

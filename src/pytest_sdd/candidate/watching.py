@@ -6,6 +6,7 @@ import struct
 import sys
 import weakref
 from pathlib import Path
+lazy import ctypes
 
 from pytest_sdd.candidate.tree import parents
 from pytest_sdd.errors import NotRun
@@ -38,8 +39,6 @@ class Watch:
         )
 
     def _listen(self, folders: set[str]) -> None:
-        import ctypes
-
         libc = ctypes.CDLL(None)
         self._events = libc.inotify_init1(os.O_NONBLOCK | os.O_CLOEXEC)
         if self._events >= 0:

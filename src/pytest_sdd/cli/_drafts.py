@@ -25,7 +25,7 @@ def moment(value: str) -> datetime:
     try:
         found = datetime.fromisoformat(value.strip())
         return found.astimezone(UTC) if found.tzinfo else found.replace(tzinfo=UTC)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise ArgumentTypeError(f"`{value}` is not a date such as 2030-03-01, or 2030-03-01T12:00+01:00") from None
 
 

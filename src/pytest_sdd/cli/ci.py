@@ -19,6 +19,8 @@ from pytest_sdd.report.disclosure import read_logs
 from pytest_sdd.report.problems import digest_to_approve
 from pytest_sdd.report.saving import save
 from pytest_sdd.scratch import Scratch
+lazy from pytest_sdd.report.pages import render_evidence
+lazy from pytest_sdd.report.sarif import render_sarif
 
 EXAMPLE = "sdd ci task.yaml --evidence /tmp/evidence"
 
@@ -51,9 +53,6 @@ def run(arguments: Namespace) -> int:
 
 
 def _add_reports(folder: Path) -> None:
-    from pytest_sdd.report.pages import render_evidence
-    from pytest_sdd.report.sarif import render_sarif
-
     evidence = read_evidence(folder)
     logs = read_logs(evidence, folder)
     save(folder / "report.html", render_evidence(evidence, read_contract(folder), logs))

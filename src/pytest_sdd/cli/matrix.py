@@ -13,6 +13,7 @@ from pytest_sdd.judge.matrix import run_matrix
 from pytest_sdd.report.matrix import matrix_lines
 from pytest_sdd.report.saving import save
 from pytest_sdd.report.terminal import wants_colour
+lazy from pytest_sdd.report.pages import render_matrix
 
 EXAMPLE = "sdd matrix matrix.yaml --html matrix.html"
 
@@ -31,8 +32,6 @@ def run(arguments: Namespace) -> int:
     flags = [f"--{name}={value}" for name, value in given_flags(arguments).items()]
     rows = run_matrix(arguments.file, flags, arguments.evidence)
     if arguments.html:
-        from pytest_sdd.report.pages import render_matrix
-
         save(arguments.html, render_matrix(rows))
     if arguments.json:
         sys.stdout.buffer.write(encode(rows))

@@ -14,6 +14,8 @@ from pytest_sdd.errors import UsageError
 from pytest_sdd.release.archive import read_archive
 from pytest_sdd.release.metrics import Metric, Window, measure
 from pytest_sdd.report.text import count
+lazy from pytest_sdd.report.pages import MetricRow, render_metrics
+lazy from pytest_sdd.report.saving import save
 
 EXAMPLE = "sdd metrics .sdd --since 30d --html metrics.html"
 
@@ -62,9 +64,6 @@ def _table(metrics: Sequence[Metric]) -> list[str]:
 
 
 def _write_page(file: Path, metrics: Sequence[Metric]) -> None:
-    from pytest_sdd.report.pages import MetricRow, render_metrics
-    from pytest_sdd.report.saving import save
-
     rows = [
         MetricRow(
             name=f"{each.name.replace('_', ' ').capitalize()}, of {each.counts}",

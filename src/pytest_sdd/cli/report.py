@@ -10,6 +10,8 @@ from pathlib import Path
 from pytest_sdd.evidence.package import folder_of, read_contract, read_evidence
 from pytest_sdd.report.disclosure import read_logs
 from pytest_sdd.report.saving import save
+lazy from pytest_sdd.report import github, markdown, sarif
+lazy from pytest_sdd.report.pages import render_evidence
 
 EXAMPLE = """
 sdd report evidence -o report.html
@@ -50,11 +52,7 @@ def _render(kind: str, path: Path) -> str:
     evidence = read_evidence(path)
     logs = read_logs(evidence, folder_of(path))
     if kind == "html":
-        from pytest_sdd.report.pages import render_evidence
-
         return render_evidence(evidence, read_contract(path), logs)
-    from pytest_sdd.report import github, markdown, sarif
-
     if kind == "markdown":
         return markdown.render_markdown(evidence)
     return sarif.render_sarif(evidence, logs) if kind == "sarif" else github.render_annotations(evidence, logs)

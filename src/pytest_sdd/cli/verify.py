@@ -10,6 +10,8 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from pytest_sdd.flags import add_flags
+lazy from pytest_sdd.judge.gate import run_gate
+lazy from pytest_sdd.judge.options import Options
 
 EXAMPLE = "sdd verify task.yaml --candidate my-branch --junitxml report.xml"
 
@@ -27,7 +29,4 @@ def run(arguments: Namespace) -> int:
         # -I also hides the user's site folder, so it cannot serve where we are installed there.
         flag = "-EP" if __file__.startswith(site.getusersitepackages()) else "-I"
         os.execv(sys.executable, [sys.executable, flag, "-m", "pytest_sdd", *arguments.words])
-    from pytest_sdd.judge.gate import run_gate
-    from pytest_sdd.judge.options import Options
-
     return run_gate(Options.of(arguments), arguments.pytest_arguments, as_json=arguments.json)

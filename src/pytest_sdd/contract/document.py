@@ -5,7 +5,8 @@ The model decides what a value is, so `no`, `010` and `1.10` stay text wherever 
 
 import re
 from collections.abc import Iterable
-from typing import Any, Generic, TypeVar
+from typing import Any
+lazy import difflib
 
 import msgspec
 from msgspec import inspect as kinds
@@ -17,7 +18,6 @@ from pytest_sdd.errors import UsageError
 MAX_EXPANDED_VALUES = 100_000
 MAX_EXPANDED_CHARACTERS = 4 * MAX_BYTES
 
-Model = TypeVar("Model")
 Key = tuple[str | int, ...]
 
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -28,7 +28,7 @@ _CURLY_QUOTES = "\N{LEFT DOUBLE QUOTATION MARK}\N{LEFT SINGLE QUOTATION MARK}\N{
 _CLOSING_QUOTES = "\N{RIGHT DOUBLE QUOTATION MARK}\N{RIGHT SINGLE QUOTATION MARK}" + _CURLY_QUOTES
 
 
-class Document(Generic[Model]):
+class Document[Model]:
     """A loaded file, which can point at the line of any key. `refused` explains keys that are wrong on purpose."""
 
     def __init__(self, data: bytes, name: str, model: type[Model], refused: dict[str, str] | None = None) -> None:
@@ -141,8 +141,6 @@ class Document(Generic[Model]):
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
-    import difflib
-
     names = list(known)
     nearest = difflib.get_close_matches(word[:100].lower(), names, n=1)
     return f"Did you mean `{nearest[0]}`?" if nearest else f"Use one of: {', '.join(names)}."

@@ -36,18 +36,18 @@ class Literal(Struct, frozen=True):
 
 
 class Items(Struct, frozen=True):
-    items: tuple["Expression", ...]
+    items: tuple[Expression, ...]
 
 
 class Compare(Struct, frozen=True):
-    left: "Expression"
+    left: Expression
     operator: str
-    right: "Expression"
+    right: Expression
 
 
 class Logic(Struct, frozen=True):
     operator: str
-    operands: tuple["Expression", ...]
+    operands: tuple[Expression, ...]
 
 
 Expression = Name | Literal | Items | Compare | Logic

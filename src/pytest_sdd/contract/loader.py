@@ -129,6 +129,6 @@ def _fault_of_pattern(pattern: str) -> tuple[str, str] | None:
         return "has `..` in its middle.", "Put ../ only at the start."
     try:
         Patterns([pattern])
-    except (ValueError, re.error):
+    except ValueError, re.error:
         return "is not valid.", "Write it as in a .gitignore file."
     return None

@@ -5,6 +5,10 @@ import time
 from contextlib import ExitStack, suppress
 from typing import Any
 
+lazy import psycopg
+lazy from docker.errors import DockerException
+lazy from testcontainers.core.container import DockerContainer
+
 from pytest_sdd.database.remote import RemoteServer
 from pytest_sdd.database.server import START_SECONDS, Login, connect, own_server_parameters
 from pytest_sdd.database.sql import first_line
@@ -38,9 +42,6 @@ class ContainerServer(RemoteServer):
 
 
 def _start(image: str, judge: Login, cleanup: ExitStack) -> Any:
-    from docker.errors import DockerException
-    from testcontainers.core.container import DockerContainer
-
     try:
         container = DockerContainer(image, command=_COMMAND, env={"POSTGRES_PASSWORD": judge.password}, ports=[5432])
     except DockerException as error:
@@ -56,8 +57,6 @@ def _start(image: str, judge: Login, cleanup: ExitStack) -> Any:
 
 def _wait_for_server(container: Any, judge: Login) -> dict[str, str]:
     """Wait for a login. testcontainers' own wait would sit out its two minutes on a container that has died."""
-    import psycopg
-
     running = container.get_wrapped_container()
     deadline = time.monotonic() + START_SECONDS
     while time.monotonic() < deadline:

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property, partial
-from typing import TYPE_CHECKING
+
+lazy from sqlalchemy import Engine, NullPool, create_engine
 
 from pytest_sdd.candidate.launch import Attachment
 from pytest_sdd.contract.model import ProtectedTable
@@ -17,9 +18,6 @@ from pytest_sdd.database.template import Template
 from pytest_sdd.database.watch import Watch
 from pytest_sdd.errors import NotRun
 from pytest_sdd.scratch import Scratch
-
-if TYPE_CHECKING:
-    from sqlalchemy import Engine
 
 LOCK_SECONDS = 60
 """How long the judge waits for a lock that the candidate holds."""
@@ -69,10 +67,8 @@ class Database:
         return self.attachment().env["DATABASE_URL"]
 
     @cached_property
-    def engine(self) -> "Engine":
+    def engine(self) -> Engine:
         """A SQLAlchemy engine for the owner of the tables."""
-        from sqlalchemy import NullPool, create_engine
-
         # No pool: a migration or a race ends every session, and may change the owner's password.
         return create_engine(f"postgresql+psycopg:///{self._name}", creator=self._engine_session, poolclass=NullPool)
 

@@ -37,7 +37,7 @@ class Databases:
         self._given: list[Database] = []
         self._first: Future[Template] | None = None
         self._without_creator: list[Template] = []
-        self._idle_cores = max(os.cpu_count() or 1, 2)
+        self._idle_cores = max(os.process_cpu_count() or 1, 2)
         self._closed = False
         self._state = threading.Condition()
         self._starting = threading.Lock()
@@ -76,14 +76,14 @@ class Databases:
             for server in self._servers:  # These go first, which leaves the releases little to do.
                 stopping.callback(server.stop)
 
-    def _first_template(self) -> "Future[Template]":
+    def _first_template(self) -> Future[Template]:
         with self._state:
             if self._first is None:
                 self._first = Future()
                 threading.Thread(target=self._build_first, args=[self._first], daemon=True).start()
             return self._first
 
-    def _build_first(self, outcome: "Future[Template]") -> None:
+    def _build_first(self, outcome: Future[Template]) -> None:
         try:
             template = self._build(self._source)
         except BaseException as error:

@@ -13,6 +13,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+lazy import psycopg
+
 from pytest_sdd.database.cluster import FIRST_ROLE, as_server_user, create_cluster, find_programs, hand_to_server_user
 from pytest_sdd.database.server import START_SECONDS, Login, Server, connect, own_server_parameters, scratch_for_sockets
 from pytest_sdd.database.sql import Connection, literal
@@ -87,7 +89,7 @@ class LocalServer(Server):
         self._sockets.chmod(0o755)
         super().__init__(own_server_parameters(str(self._sockets), 5432, judge), cleanup)
 
-    def _start(self, programs: Path) -> "subprocess.Popen[bytes]":
+    def _start(self, programs: Path) -> subprocess.Popen[bytes]:
         settings = _SETTINGS | {"unix_socket_directories": str(self._sockets)}
         options = [f"--{name}={value}" for name, value in settings.items()]
         with (self._data / "log").open("wb") as log:
@@ -100,9 +102,7 @@ class LocalServer(Server):
                 **as_server_user(),
             )
 
-    def _first_session(self, process: "subprocess.Popen[bytes]") -> Connection:
-        import psycopg
-
+    def _first_session(self, process: subprocess.Popen[bytes]) -> Connection:
         deadline = time.monotonic() + START_SECONDS
         while process.poll() is None and time.monotonic() < deadline:
             with suppress(psycopg.OperationalError):
@@ -131,7 +131,7 @@ class LocalServer(Server):
         yield self._sockets
 
 
-def _quit(supervisor: "subprocess.Popen[bytes]") -> None:
+def _quit(supervisor: subprocess.Popen[bytes]) -> None:
     """Stop the server from here too, since the shell that watches the pipe may have been killed."""
     if supervisor.returncode is None:
         with suppress(ProcessLookupError):

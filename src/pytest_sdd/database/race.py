@@ -122,7 +122,7 @@ def _change(rival: Connection, contest: Contest) -> None:
         raise NotRun("The race's change touches no row.", "Correct its condition, or the sample data.")
 
 
-def _holds_before(done: "Future[Any]", session: Connection, condition: str, parameter: object) -> bool:
+def _holds_before(done: Future[Any], session: Connection, condition: str, parameter: object) -> bool:
     """Wait until the condition holds or the work is done, and tell which came first."""
     while not wait([done], timeout=_POLL_SECONDS).done:
         if scalar(session, condition, parameter):

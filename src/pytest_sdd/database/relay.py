@@ -12,7 +12,6 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from pathlib import Path
 from socket import AF_UNIX, socket
-from typing import TypeAlias
 
 from msgspec import Struct
 
@@ -22,7 +21,7 @@ STARTUP_BYTES = 10_000
 _CANCEL, _TLS_REQUEST, _GSS_REQUEST = (struct.pack("!HH", 1234, code) for code in (5678, 5679, 5680))
 _OFFERS_SASL = struct.pack("!I", 10)
 
-Admit: TypeAlias = Callable[[str, str], str | None]
+type Admit = Callable[[str, str], str | None]
 """From the role and database that a client asks for, gives the database that it gets, or None."""
 
 

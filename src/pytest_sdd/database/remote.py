@@ -6,6 +6,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+lazy import psycopg
+lazy from psycopg.conninfo import conninfo_to_dict
+
 from pytest_sdd.database.relay import Upstream, relay
 from pytest_sdd.database.roles import drop_databases, shut_out
 from pytest_sdd.database.server import SOCKET_NAME, Server, scratch_for_sockets
@@ -74,8 +77,6 @@ class UrlServer(RemoteServer):
 
     def _remove_runs(self, *, own: bool) -> None:
         """Drop the roles and databases of this run, or of runs whose administrative session has gone."""
-        import psycopg
-
         with suppress(psycopg.Error):
             runs = self.admin.execute(_ROLES_BY_RUN).fetchall()
             living = column(self.admin, "SELECT application_name FROM pg_stat_activity")
@@ -89,9 +90,6 @@ class UrlServer(RemoteServer):
 
 
 def _parse(url: str) -> dict[str, str]:
-    import psycopg
-    from psycopg.conninfo import conninfo_to_dict
-
     # The parser's own message would repeat the password.
     with suppress(psycopg.ProgrammingError):
         if scheme := re.match(r"postgres(ql)?(\+\w+)?://", url):

@@ -9,6 +9,8 @@ from contextlib import AbstractContextManager, ExitStack
 from pathlib import Path
 
 from msgspec import Struct, field
+lazy import psycopg
+lazy from psycopg.conninfo import make_conninfo
 
 from pytest_sdd.candidate.launch import Attachment
 from pytest_sdd.database.sql import Connection, scalar
@@ -68,8 +70,6 @@ class Server(ABC):
 
     def alive(self) -> bool:
         """Whether the server has served without a break. A restart ends the administrative session too."""
-        import psycopg
-
         try:
             self.admin.execute("SELECT")
         except psycopg.Error:
@@ -89,9 +89,6 @@ class Server(ABC):
 
 
 def connect(parameters: Mapping[str, str]) -> Connection:
-    import psycopg
-    from psycopg.conninfo import make_conninfo
-
     return psycopg.connect(make_conninfo("", **parameters), autocommit=True, prepare_threshold=None)
 
 

@@ -9,6 +9,8 @@ from pytest_sdd.database.server import Server
 from pytest_sdd.database.sql import needed_to
 from pytest_sdd.errors import NotRun
 from pytest_sdd.scratch import Scratch
+lazy from pytest_sdd.database.container import ContainerServer
+lazy from pytest_sdd.database.remote import UrlServer
 
 _OWN_SOURCES = ("local", "container")
 
@@ -68,10 +70,6 @@ def _start(source: str, scratch: Scratch) -> Server:
         with needed_to("start PostgreSQL"):
             if source == "local":
                 return LocalServer(scratch, cleanup)
-            # Imported here, since the relay brings asyncio and TLS with it.
-            from pytest_sdd.database.container import ContainerServer
-            from pytest_sdd.database.remote import UrlServer
-
             return ContainerServer(scratch, cleanup) if source == "container" else UrlServer(source, scratch, cleanup)
     except BaseException:
         cleanup.close()

@@ -2,25 +2,21 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
+
+lazy import psycopg
+lazy from psycopg.sql import Identifier, Literal
 
 from pytest_sdd.errors import NotRun
 
-if TYPE_CHECKING:
-    import psycopg
-
-Connection: TypeAlias = "psycopg.Connection[tuple[Any, ...]]"
+type Connection = psycopg.Connection[tuple[Any, ...]]
 
 
 def identifier(*parts: str) -> str:
-    from psycopg.sql import Identifier
-
     return Identifier(*parts).as_string()
 
 
 def literal(text: str) -> str:
-    from psycopg.sql import Literal
-
     return Literal(text).as_string()
 
 
@@ -40,8 +36,6 @@ def needed_to(purpose: str, next_step: str = "") -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        import psycopg  # Not before, so that a server can be starting while the driver loads.
-
         if not isinstance(error, psycopg.Error | OSError):
             raise
         raise NotRun(f"Could not {purpose}: {first_line(error)}.", next_step) from error

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import BinaryIO
 
 from msgspec import Struct
+lazy from psycopg import errors, pq
 
 from pytest_sdd.database.layout import Layout
 from pytest_sdd.database.sql import Connection
@@ -40,8 +41,6 @@ def snapshot(session: Connection) -> Iterator[None]:
 
 def hash_table(session: Connection, layout: Layout, keep: BinaryIO | None = None) -> TableHash:
     """Hash the columns' names and types, then the rows in key order. `keep` receives the rows, as binary COPY."""
-    from psycopg import errors, pq
-
     digest = hashlib.sha256(canonical_json([(each.name, each.type) for each in layout.columns]))
     order = ", ".join(each.order for each in layout.key)
     begun = session.pgconn.exec_(f"COPY ({layout.select} ORDER BY {order}) TO STDOUT (FORMAT binary)".encode())

@@ -1,7 +1,8 @@
 """The database that the trusted set-up fills once, and that each check gets a copy of."""
 
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+
+lazy import psycopg
 
 from pytest_sdd.candidate.launch import Attachment
 from pytest_sdd.database.roles import create_role, end_sessions, grant_data
@@ -9,7 +10,7 @@ from pytest_sdd.database.server import Login, Server
 from pytest_sdd.database.sql import column
 from pytest_sdd.errors import NotRun
 
-Setup: TypeAlias = Sequence[tuple[str, bytes]] | Callable[[Attachment], None]
+type Setup = Sequence[tuple[str, bytes]] | Callable[[Attachment], None]
 
 # A dump says `OWNER TO postgres`, which would keep a migration from its own tables.
 _OWNED_BY_OTHERS = """
@@ -66,8 +67,6 @@ class Template:
         )
 
     def _run_file(self, builder: Login, name: str, content: bytes) -> None:
-        import psycopg
-
         try:
             text = content.decode("utf-8-sig")
         except UnicodeDecodeError as error:

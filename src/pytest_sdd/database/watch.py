@@ -5,6 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+lazy import psycopg
+lazy from psycopg.errors import InsufficientPrivilege, UndefinedFunction
 
 from pytest_sdd.contract.model import ProtectedTable
 from pytest_sdd.database.layout import Layout, find_layout, layout_now
@@ -83,8 +85,6 @@ class Watch:
 
 
 def _read_again(session: Connection, earlier: Layout) -> _After:
-    from psycopg.errors import InsufficientPrivilege, UndefinedFunction
-
     layout = layout_now(session, earlier)
     if layout is None:
         return _After(fault="the table was dropped, renamed or replaced by a view")
@@ -100,8 +100,6 @@ def _read_again(session: Connection, earlier: Layout) -> _After:
 
 def _explain(session: Connection, name: str, before: _Before, after: _After) -> tuple[bool, list[str]]:
     """Tell whether the keys were shown to be the same, and give lines that describe the change."""
-    import psycopg
-
     if after.layout is None:
         return False, [f"{name}: {after.fault}; it had {counted_rows(before.hash.rows)}"]
     keys_equal = False

@@ -34,5 +34,5 @@ def _hash_of(folder: Path, name: str) -> str | None:
         if name.endswith(".json"):
             return digest_document(parse_object(read_bytes(file), name))
         return digest_bytes(file.read_bytes())
-    except (OSError, ValueError, UsageError):
+    except OSError, ValueError, UsageError:
         return None

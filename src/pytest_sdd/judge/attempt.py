@@ -41,7 +41,7 @@ class Attempt:
         self._commands: dict[str, Future[tuple[Outcome, float, float]]] = {}
         self._opened = False
         # In place, commands share the user's files, so they take turns.
-        self._pool = ThreadPoolExecutor(1 if self.public else (os.cpu_count() or 1) + 1)
+        self._pool = ThreadPoolExecutor(1 if self.public else (os.process_cpu_count() or 1) + 1)
 
     @cached_property
     def guard(self) -> SuiteGuard:

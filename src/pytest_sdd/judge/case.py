@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -24,14 +23,12 @@ from pytest_sdd.judge.terms import path_in_repository, read_terms
 from pytest_sdd.judge.trusted_edits import guarded_paths, is_guarded, trusted_findings, with_edits
 from pytest_sdd.scratch import Scratch
 from pytest_sdd.suite.spec import SuiteSpec
-
-if TYPE_CHECKING:
-    from pytest_sdd.judge.papers import Papers
-    from pytest_sdd.suite.comparison import Comparison
+lazy from pytest_sdd.judge.papers import Papers
+lazy from pytest_sdd.suite.comparison import Comparison, compare
 
 
 @contextmanager
-def open_case(options: Options) -> Iterator["Case"]:
+def open_case(options: Options) -> Iterator[Case]:
     with ExitStack() as stack:
         try:
             scratch = stack.enter_context(Scratch())
@@ -78,9 +75,7 @@ class Case:
         self._settle_trusted_edits()
 
     @cached_property
-    def papers(self) -> "Papers":
-        from pytest_sdd.judge.papers import Papers
-
+    def papers(self) -> Papers:
         return Papers(self.options, self._unamended)
 
     @cached_property
@@ -95,9 +90,7 @@ class Case:
         return replace(contract, sandbox=SandboxSettings()) if self.terms.draft else contract
 
     @cached_property
-    def comparison(self) -> "Comparison":
-        from pytest_sdd.suite.comparison import compare
-
+    def comparison(self) -> Comparison:
         return compare(self.snapshot, self.candidate, self.spec)
 
     @cached_property

@@ -23,7 +23,7 @@ def sdd_candidate(request: pytest.FixtureRequest) -> Candidate:
 
 
 @pytest.fixture
-def sdd_database(request: pytest.FixtureRequest) -> "Database":
+def sdd_database(request: pytest.FixtureRequest) -> Database:
     """This check's fresh PostgreSQL database: engine, url, table_hash and race."""
     trial: Trial = request.node.stash[TRIAL]
     # A verifier prepares rows in the schema that the candidate expects. The table hash must see the migration itself.

@@ -10,7 +10,6 @@ import sys
 import threading
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -25,9 +24,8 @@ from pytest_sdd.judge.options import Options
 from pytest_sdd.judge.record import record
 from pytest_sdd.report.terminal import print_summary
 from pytest_sdd.results import Status, Verdict
-
-if TYPE_CHECKING:
-    from pytest_sdd.judge.session import JudgeSession
+lazy from pytest_sdd.judge.session import JudgeSession
+lazy from pytest_sdd.report.github import announce
 
 _INTERNAL_ERROR = 3
 _ALLOCATIONS_PER_COLLECTION = 50_000  # Most of what the judge allocates is modules, which stay.
@@ -56,8 +54,6 @@ def run_gate(options: Options, pytest_arguments: Sequence[str], *, as_json: bool
             if config:
                 config.hook.pytest_sdd_evidence_ready(evidence=evidence, folder=attempt.folder)
             if case.pipeline.service == "github" and not options.shard:
-                from pytest_sdd.report.github import announce
-
                 announce(evidence, os.environ, attempt.ledger.logs)
             verbosity = config.getoption("verbose") if config else 0
             colour = config.get_terminal_writer().hasmarkup if config else False
@@ -67,13 +63,11 @@ def run_gate(options: Options, pytest_arguments: Sequence[str], *, as_json: bool
     return 0 if _succeeded(attempt, evidence) else 1
 
 
-def _run_session(attempt: Attempt, guard: ImportGuard, arguments: list[str]) -> tuple["JudgeSession | None", int]:
+def _run_session(attempt: Attempt, guard: ImportGuard, arguments: list[str]) -> tuple[JudgeSession | None, int]:
     session = None
     try:
         if all(map(_SELECTS_NOTHING.fullmatch, arguments)):
             attempt.begin(attempt.case.contract.acceptance)  # The commands need not wait for pytest to load.
-        from pytest_sdd.judge.session import JudgeSession
-
         session = JudgeSession(attempt)
         with guard.installed():
             return session, session.run(arguments)

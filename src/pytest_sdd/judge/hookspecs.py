@@ -9,13 +9,13 @@ if TYPE_CHECKING:
     from pytest_sdd.results import CheckResult
 
 
-def pytest_sdd_contract_loaded(contract: "Contract") -> None:
+def pytest_sdd_contract_loaded(contract: Contract) -> None:
     """The contract in force is known, with its implied checks."""
 
 
-def pytest_sdd_check_result(result: "CheckResult") -> None:
+def pytest_sdd_check_result(result: CheckResult) -> None:
     """A check has its result. This is called once for every check, those that did not run too."""
 
 
-def pytest_sdd_evidence_ready(evidence: "Evidence", folder: Path) -> None:
+def pytest_sdd_evidence_ready(evidence: Evidence, folder: Path) -> None:
     """The evidence has been written to `folder`."""

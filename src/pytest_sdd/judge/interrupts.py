@@ -37,7 +37,7 @@ class Interrupts:
         self._raised = True
         raise KeyboardInterrupt
 
-    def _dropped(self, unraisable: "sys.UnraisableHookArgs") -> None:
+    def _dropped(self, unraisable: sys.UnraisableHookArgs) -> None:
         """Python drops an exception that is raised in a finalizer."""
         if unraisable.exc_type is KeyboardInterrupt:
             self._raised = False

@@ -15,7 +15,7 @@ OBSERVED = pytest.StashKey[object]()
 class ContractFile(pytest.File):
     checks: tuple[Check, ...]
 
-    def collect(self) -> list["CheckItem"]:
+    def collect(self) -> list[CheckItem]:
         return [CheckItem.from_parent(self, name=check.id, callobj=observe, check=check) for check in self.checks]
 
 

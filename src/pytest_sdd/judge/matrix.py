@@ -35,7 +35,7 @@ def run_matrix(file: Path, flags: Sequence[str], evidence: Path | None) -> list[
     entries = document.value.candidates
     if not entries or not all(entry.expect for entry in entries):
         raise document.error(("candidates",), "nothing is expected of a candidate.", "List candidates with `expect`.")
-    with Scratch() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
+    with Scratch() as scratch, ThreadPoolExecutor(os.process_cpu_count()) as pool:
         parent = evidence or scratch.folder("evidence")
         return list(pool.map(lambda index: _judge(document, index, file.parent, flags, parent), range(len(entries))))
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from pytest_sdd.contract.model import REVIEW_VERIFIER, SandboxSettings
 from pytest_sdd.judge.case import Case
+lazy from pytest_sdd.judge.amend_line import advice_on_scope, approval_advice
 
 _TRY_IT = "commit it and pass --sdd-trusted=HEAD"
 
@@ -28,8 +29,6 @@ def notes_about(case: Case) -> Iterator[str]:
     if case.terms.draft and case.terms.contract.sandbox != SandboxSettings():
         yield "A draft's `sandbox` section is not applied."
     if case.trusted_findings and not case.approved and case.trusted_terms.contract.authorities:
-        from pytest_sdd.judge.amend_line import approval_advice
-
         yield approval_advice(case)
     if any(check.uses(REVIEW_VERIFIER) for check in case.contract.acceptance):
         yield "A review shows that the deliverables were read. Their conclusions are unverified."
@@ -39,6 +38,4 @@ def scope_advice(case: Case) -> list[str]:
     """Only a team that has named its authorities can amend, so no other hears of it."""
     if not (case.paths_out_of_scope and case.trusted_terms.contract.authorities):
         return []
-    from pytest_sdd.judge.amend_line import advice_on_scope
-
     return advice_on_scope(case)

@@ -1,7 +1,6 @@
 """What all checks of an attempt share: the sandbox and the PostgreSQL server."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pytest_sdd.candidate.launch import Attachment
 from pytest_sdd.candidate.launcher import Launcher
@@ -12,10 +11,8 @@ from pytest_sdd.digest import digest_key
 from pytest_sdd.errors import CandidateFailed, NotRun
 from pytest_sdd.judge.case import Case
 from pytest_sdd.judge.exits import require_success
-
-if TYPE_CHECKING:
-    from pytest_sdd.database.database import Database
-    from pytest_sdd.database.databases import Databases
+lazy from pytest_sdd.database.database import Database
+lazy from pytest_sdd.database.databases import Databases
 
 
 class Stage:
@@ -52,7 +49,7 @@ class Stage:
         if self._databases:
             self._databases.warm_up()
 
-    def database(self, check: Check) -> "Database":
+    def database(self, check: Check) -> Database:
         if self._databases is None or not check.database:
             raise NotRun("This check has no database.", "Give the contract a `database` section that applies to it.")
         if self._missing_setup:
@@ -76,9 +73,7 @@ class Stage:
         if self._databases:
             self._databases.close()
 
-    def _plan_databases(self, settings: DatabaseSettings) -> "Databases":
-        from pytest_sdd.database.databases import Databases
-
+    def _plan_databases(self, settings: DatabaseSettings) -> Databases:
         terms = self.case.terms
         files = [(path, terms.tree.read(path)) for path in terms.setup_files if path in terms.tree]
         return Databases(

@@ -8,6 +8,8 @@ import pytest
 from pytest_sdd.errors import SddError, UsageError
 from pytest_sdd.flags import add_gate_flags, given_flags
 from pytest_sdd.report.text import printable_lines
+lazy from pytest_sdd.judge.gate import run_gate
+lazy from pytest_sdd.judge.options import Options
 
 
 def take_over(config: pytest.Config, arguments_with_addopts: list[str]) -> None:
@@ -25,9 +27,6 @@ def take_over(config: pytest.Config, arguments_with_addopts: list[str]) -> None:
         raise pytest.UsageError("--sdd- options need a contract. Add --sdd-contract=FILE.")
     # This session's import hook would rewrite the judge's own modules, at a cost and for nothing.
     sys.meta_path[:] = [finder for finder in sys.meta_path if getattr(finder, "config", None) is not config]
-    from pytest_sdd.judge.gate import run_gate
-    from pytest_sdd.judge.options import Options
-
     try:
         status = run_gate(Options.of(arguments), rest)
     except UsageError as error:

@@ -3,8 +3,7 @@
 import contextlib
 import time
 from collections.abc import Iterator, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from pytest_sdd.candidate.launch import Attachment, Exit
 from pytest_sdd.candidate.process import Process
@@ -16,9 +15,7 @@ from pytest_sdd.judge.exits import require_success
 from pytest_sdd.judge.outbox import Outbox
 from pytest_sdd.judge.stage import Stage
 from pytest_sdd.suite.once import Once
-
-if TYPE_CHECKING:
-    from pytest_sdd.database.database import Database
+lazy from pytest_sdd.database.database import Database
 
 DATABASE_LOST = "PostgreSQL stopped during this check. Run it again."
 
@@ -35,24 +32,27 @@ class Trial:
         self._began = time.monotonic()
         self._paused_at: float | None = None
 
-    # Not cached_property: on Python 3.11 all instances share its lock, so each check would wait for another's copy.
+    # Not cached_property: two threads of one verifier could each make their own.
     @property
-    def database(self) -> "Database":
+    def database(self) -> Database:
         return self._once("database", self._new_database)
 
-    @cached_property
+    @property
     def outbox(self) -> Outbox:
-        return self._resources.enter_context(contextlib.closing(Outbox(self.stage.case.scratch.folder("o"))))
+        return self._once("outbox", self._new_outbox)
 
     @property
     def _workspace(self) -> Workspace:
         return self._once("workspace", self._new_workspace)
 
-    def _new_database(self) -> "Database":
+    def _new_database(self) -> Database:
         with self._off_the_clock():
             database = self.stage.database(self.check)
         self._resources.callback(database.release)
         return database
+
+    def _new_outbox(self) -> Outbox:
+        return self._resources.enter_context(contextlib.closing(Outbox(self.stage.case.scratch.folder("o"))))
 
     def _new_workspace(self) -> Workspace:
         with self._off_the_clock():

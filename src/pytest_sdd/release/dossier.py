@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from msgspec import Struct
 
@@ -20,8 +19,6 @@ from pytest_sdd.release.records import Approval, Waiver
 APPROVAL = "approval"
 WAIVER = "waiver"
 """A package's own approvals and waivers are the JSON files in its folder whose names start with these words."""
-
-Value = TypeVar("Value")
 
 
 class Dossier(Struct, frozen=True, kw_only=True):
@@ -79,5 +76,5 @@ def read_whole(path: Path, waivers: Sequence[Path] = ()) -> tuple[Dossier, Contr
     return dossier, dossier.contract
 
 
-def _read_all(files: Sequence[Path], model: type[Value]) -> tuple[Signed[Value], ...]:
+def _read_all[Value](files: Sequence[Path], model: type[Value]) -> tuple[Signed[Value], ...]:
     return tuple(read_signed(file, model) for file in dict.fromkeys(files))

@@ -51,7 +51,7 @@ class _Module:
     def __init__(self, source: bytes, is_source: Callable[[str], bool]) -> None:
         try:
             self.tree = ast.parse(source)
-        except (SyntaxError, ValueError, RecursionError):
+        except SyntaxError, ValueError, RecursionError:
             self.tree = ast.Module([], [])
         self._is_source = is_source
         self.unknown: set[str] = set()

@@ -4,9 +4,7 @@ import threading
 from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from contextlib import suppress
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 class Once:
@@ -15,7 +13,7 @@ class Once:
     def __init__(self) -> None:
         self._futures: dict[Hashable, Future[Any]] = {}
 
-    def __call__(self, key: Hashable, work: Callable[[], T]) -> T:
+    def __call__[T](self, key: Hashable, work: Callable[[], T]) -> T:
         mine: Future[T] = Future()
         future: Future[T] = self._futures.setdefault(key, mine)
         if future is mine:

@@ -17,6 +17,6 @@ class SuiteSpec(Struct, frozen=True, kw_only=True):
     """Files from which a real pytest collected tests on the snapshot, where that is known."""
 
     @classmethod
-    def of(cls, contract: Contract, root: str, trusted: tuple[str, ...]) -> "SuiteSpec":
+    def of(cls, contract: Contract, root: str, trusted: tuple[str, ...]) -> SuiteSpec:
         commands = (*(check.command for check in contract.commands), contract.suite.prepare)
         return cls(root=root, commands=tuple(filter(None, commands)), frozen=contract.suite.frozen, trusted=trusted)

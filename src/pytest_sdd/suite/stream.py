@@ -131,7 +131,7 @@ def read_streams(streams: Sequence[bytes | bytearray]) -> Transcript:
     for stream in streams:
         try:
             records = _DECODER.decode_lines(stream[: stream.rfind(b"\n") + 1])
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        except msgspec.DecodeError, UnicodeDecodeError, RecursionError:
             records = []
         if not records or not isinstance(start := records[0], Start):
             heard.fault = "the witness's stream was garbled"

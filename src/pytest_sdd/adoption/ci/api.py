@@ -5,7 +5,6 @@ import urllib.request
 from collections.abc import Iterator, Mapping
 from http import HTTPStatus
 from http.client import HTTPException
-from typing import TypeVar
 
 import msgspec
 
@@ -15,14 +14,12 @@ MAX_PAGES = 30
 _PAGE_SIZE = 100
 _TIMEOUT_SECONDS = 30
 
-Shape = TypeVar("Shape")
-
 
 class Api:
     def __init__(self, base: str, headers: Mapping[str, str]) -> None:
         self._base, self._headers = base, headers
 
-    def get(self, path: str, shape: type[Shape]) -> Shape | None:
+    def get[Shape](self, path: str, shape: type[Shape]) -> Shape | None:
         """Give None for what does not exist."""
         request = urllib.request.Request(self._base + path, headers={"User-Agent": "pytest-sdd"})
         for name, value in self._headers.items():
@@ -35,7 +32,7 @@ class Api:
                 return None
             raise NotRun(f"{request.full_url} cannot be read: {error}.", "Check the token's rights.") from error
 
-    def each(self, path: str, shape: type[list[Shape]]) -> Iterator[Shape]:
+    def each[Shape](self, path: str, shape: type[list[Shape]]) -> Iterator[Shape]:
         for page in range(1, MAX_PAGES + 1):
             items = self.get(f"{path}?per_page={_PAGE_SIZE}&page={page}", shape)
             if items is None:

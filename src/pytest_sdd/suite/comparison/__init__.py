@@ -12,6 +12,7 @@ from pytest_sdd.suite.comparison.layout import Layout, Role
 from pytest_sdd.suite.comparison.ledger import Ledger
 from pytest_sdd.suite.comparison.result import Comparison
 from pytest_sdd.suite.spec import SuiteSpec
+lazy from pytest_sdd.suite.comparison.python import outline
 
 __all__ = ["Comparison", "compare", "dependencies", "suite_files", "suite_files_since", "visible_tests"]
 
@@ -30,13 +31,9 @@ def suite_files_since(snapshot: Tree, tree: Tree, spec: SuiteSpec) -> frozenset[
 
 def visible_tests(tree: Tree, path: str, spec: SuiteSpec) -> tuple[str, ...]:
     """List the ids, without parameters, of the tests that a file defines whatever the platform."""
-    from pytest_sdd.suite.comparison.python.outline import visible_tests
-
-    return visible_tests(Layout(tree, spec), path)
+    return outline.visible_tests(Layout(tree, spec), path)
 
 
 def dependencies(tree: Tree, spec: SuiteSpec) -> Mapping[str, tuple[str, ...]]:
     """Map each test module to the other suite files that it is seen to depend on."""
-    from pytest_sdd.suite.comparison.python.outline import dependencies
-
-    return dependencies(Layout(tree, spec))
+    return outline.dependencies(Layout(tree, spec))

@@ -12,6 +12,14 @@ from pytest_sdd.suite.comparison.plugins import PACKAGING_FILES, entry_points, h
 from pytest_sdd.suite.comparison.result import Comparison, finding
 from pytest_sdd.suite.comparison.text import joined, read_text
 from pytest_sdd.suite.spec import SuiteSpec
+lazy from pytest_sdd.suite.comparison.command_rules import compare_commands
+lazy from pytest_sdd.suite.comparison.data_rules import compare_data
+lazy from pytest_sdd.suite.comparison.examples import compare_examples
+lazy from pytest_sdd.suite.comparison.python.changes import compare_modules
+lazy from pytest_sdd.suite.comparison.python.edits import module_edit
+lazy from pytest_sdd.suite.comparison.python.suite import Suite
+lazy from pytest_sdd.suite.comparison.setting_rules import compare_settings_files
+lazy from pytest_sdd.suite.comparison.shadows import Shadows
 
 _SAMPLE = re.compile(
     r"(^|/)(\w*(data|cases|samples?|inputs?|outputs?)|fixtures|goldens?|resources|expected|\w*snapshots\w*)/"
@@ -31,22 +39,14 @@ def compare(snapshot: Tree, candidate: Tree, spec: SuiteSpec) -> Comparison:
 
     _compare_plugins(ledger, paths, by_role[Role.SOURCE])
     if by_role[Role.SETTINGS]:
-        from pytest_sdd.suite.comparison.setting_rules import compare_settings_files
-
         compare_settings_files(ledger, by_role[Role.SETTINGS])
     if by_role[Role.SETTINGS] or by_role[Role.COMMAND] or by_role[Role.CI]:
-        from pytest_sdd.suite.comparison.command_rules import compare_commands
-
         compare_commands(ledger, by_role[Role.SETTINGS], by_role[Role.COMMAND], by_role[Role.CI])
     if documents := [path for path in paths if _has_examples(ledger, path)]:
-        from pytest_sdd.suite.comparison.examples import compare_examples
-
         compare_examples(ledger, documents)
     modules = sorted(by_role[Role.TESTS] + by_role[Role.SUPPORT])
     samples = _compare_modules(ledger, modules) if modules else []
     if data := by_role[Role.DATA] + by_role[Role.FROZEN] + samples:
-        from pytest_sdd.suite.comparison.data_rules import compare_data
-
         compare_data(ledger, data)
     return ledger.close()
 
@@ -54,8 +54,6 @@ def compare(snapshot: Tree, candidate: Tree, spec: SuiteSpec) -> Comparison:
 def _report_shadows(ledger: Ledger, added: list[str]) -> set[str]:
     if not added:
         return set()
-    from pytest_sdd.suite.comparison.shadows import Shadows
-
     shadows = Shadows(ledger.old, ledger.new)
     hiding = {path: cause for path in added if (cause := shadows.hidden_by(path))}
     for path, cause in hiding.items():
@@ -94,10 +92,6 @@ def _has_examples(ledger: Ledger, path: str) -> bool:
 
 def _compare_modules(ledger: Ledger, paths: list[str]) -> list[str]:
     """Give back the files that are only samples for tests to read. Their every byte may matter."""
-    from pytest_sdd.suite.comparison.python.changes import compare_modules
-    from pytest_sdd.suite.comparison.python.edits import module_edit
-    from pytest_sdd.suite.comparison.python.suite import Suite
-
     old, new = Suite(ledger.old, ledger.old.role), Suite(ledger.new, ledger.role)
     samples = {path for path in paths if _SAMPLE.search(path) and not any(each.is_loaded(path) for each in (old, new))}
     paths = [path for path in paths if path not in samples]

@@ -3,6 +3,9 @@
 import json
 import re
 from typing import Any
+lazy import ast
+
+lazy import yaml
 
 from pytest_sdd.candidate.tree import Tree
 from pytest_sdd.suite.comparison import makefile
@@ -10,6 +13,7 @@ from pytest_sdd.suite.comparison.commands import SHARED_FILES, Reach, tool_secti
 from pytest_sdd.suite.comparison.layout import RUNS_THE_GATE, Role
 from pytest_sdd.suite.comparison.ledger import Ledger
 from pytest_sdd.suite.comparison.text import file_name, folder_of, read_text
+lazy from pytest_sdd.suite.comparison.python.syntax import parse
 
 MAX_CI_NODES = 100_000
 """Aliases let a small YAML file stand for a huge document. A larger one is compared as text."""
@@ -34,15 +38,11 @@ def command_lines(tree: Tree, path: str, reach: Reach) -> list[str]:
     if path in reach.makefiles and path not in reach.scripts:
         return makefile.reached_lines(text, reach.makefiles[path]) or ["(empty)"] * (path in tree)
     if path.endswith(".py") and path in tree:
-        import ast
-
-        from pytest_sdd.suite.comparison.python.syntax import parse
-
         try:
             return [text.partition("\n")[0]] * text.startswith("#!") + ast.unparse(
                 ast.Module(parse(tree.read(path))[1], [])
             ).split("\n")
-        except (SyntaxError, RecursionError):
+        except SyntaxError, RecursionError:
             return text.split("\n")
     lines = text.split("\n")
     code = [line for line in lines if line.strip() and (line.startswith("#!") or not line.lstrip().startswith("#"))]
@@ -62,12 +62,10 @@ def tool_lines(tree: Tree, path: str, reach: Reach) -> list[str]:
 
 def gate_lines(tree: Tree, path: str) -> list[str]:
     """Of a workflow, give all but the jobs that neither run the gate nor come before one that does."""
-    import yaml
-
     text = read_text(tree, path)
     try:
         document = yaml.load(text, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError):
+    except yaml.YAMLError, RecursionError:
         return text.split("\n")
     if not isinstance(document, dict) or not _is_small(document):
         return text.split("\n")

@@ -169,7 +169,7 @@ def _json_values(*texts: bytes) -> list[Any] | None:
             )
             for text in texts
         ]
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
 
 

@@ -1,6 +1,7 @@
 """A text file's edit, told so that it reads the same after a rebase."""
 
 from collections.abc import Sequence
+lazy from difflib import SequenceMatcher
 
 from pytest_sdd.suite.comparison.text import differing_lines
 
@@ -10,8 +11,6 @@ MAX_DIFFED_LINES = 2_000
 
 def text_edit(old: Sequence[str], new: Sequence[str]) -> object:
     """Give each changed stretch with the line before it, and which occurrence of those lines it is."""
-    from difflib import SequenceMatcher
-
     line, removed, added = differing_lines(old, new)
     start, kept = line - 1, len(old) - (line - 1) - (removed.count("\n") + 1)
     was, now = old[start : len(old) - max(kept, 0)], new[start : len(new) - max(kept, 0)]

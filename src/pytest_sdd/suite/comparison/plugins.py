@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
+lazy import ast
 
 from pytest_sdd.candidate.tree import Tree
 from pytest_sdd.contract.patterns import is_within
@@ -11,6 +12,7 @@ from pytest_sdd.suite.comparison.discovery import Discovery
 from pytest_sdd.suite.comparison.import_path import ImportPath
 from pytest_sdd.suite.comparison.settings import read_document, table_at
 from pytest_sdd.suite.comparison.text import file_name, folder_of, joined, read_text
+lazy from pytest_sdd.suite.comparison.python.syntax import FUNCTIONS, parse, walk
 
 PACKAGING_FILES = ("pyproject.toml", "setup.cfg", "setup.py")
 
@@ -104,10 +106,6 @@ def imported_modules(text: str) -> list[str]:
 
 def hooks_in(tree: Tree, path: str) -> list[str]:
     """Give the code by which a source module acts on tests that do not ask for it."""
-    import ast
-
-    from pytest_sdd.suite.comparison.python.syntax import FUNCTIONS, parse, walk
-
     try:
         body = parse(tree.read(path))[1] if path in tree else []
     except SyntaxError:

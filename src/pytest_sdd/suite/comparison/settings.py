@@ -3,6 +3,9 @@
 import shlex
 from collections.abc import Mapping
 from typing import Any, NamedTuple
+lazy import tomllib
+
+lazy import iniconfig
 
 from pytest_sdd.candidate.tree import SYMLINK, Tree, parents
 from pytest_sdd.contract.patterns import from_top
@@ -69,10 +72,8 @@ def read_document(tree: Tree, path: str) -> dict[str, Any]:
     try:
         if not path.endswith(".toml"):
             return _parse_ini(text)
-        import tomllib
-
         return tomllib.loads(text)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return {UNREADABLE: tree.entries[path].oid}
 
 
@@ -84,8 +85,6 @@ def table_at(document: Any, *keys: str) -> Any:
 
 def _parse_ini(text: str) -> dict[str, Any]:
     # configparser disagrees with pytest's parser on indented sections and on [DEFAULT], which could hide a setting.
-    import iniconfig
-
     try:
         return {section.name: dict(section.items()) for section in iniconfig.IniConfig("", data=text)}
     except iniconfig.ParseError as error:

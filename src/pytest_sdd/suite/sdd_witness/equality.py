@@ -163,7 +163,7 @@ def _parts(one: Any, other: Any) -> list[tuple[Any, Any]]:
     one, other = _unwrapped(one), _unwrapped(other)
     kinds: tuple[Any, Any] = type(one), type(other)
     if all(issubclass(kind, (list, tuple, deque, set, frozenset)) for kind in kinds):
-        return list(zip(_items(one), _items(other)))  # noqa: B905
+        return list(zip(_items(one), _items(other)))
     if all(issubclass(kind, dict) for kind in kinds):
         ours: Mapping[Any, Any] = dict(dict.items(one)) if kinds[0] is not dict else one
         theirs: Mapping[Any, Any] = dict(dict.items(other)) if kinds[1] is not dict else other

@@ -36,7 +36,7 @@ def tighter_bound(matcher: Matcher, old: ast.expr, new: ast.expr) -> bool:
                 holds = _HOLDS[type(was)](ast.literal_eval(limit), ast.literal_eval(bound))
                 return (isinstance(now, ast.Eq) or one_way) and bool(holds) and matcher.attempt(left, subject)
         return isinstance(now, ast.Eq) and bool(ast.literal_eval(limit)) and matcher.attempt(old, subject)
-    except (ValueError, TypeError):  # No literal, or none that can be compared.
+    except ValueError, TypeError:  # No literal, or none that can be compared.
         return False
 
 

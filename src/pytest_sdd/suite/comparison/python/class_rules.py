@@ -53,6 +53,6 @@ def same_class_headers(context: Context, old: Container, new: Container) -> bool
     return (
         matcher.same(*([each for header in side for each in header.keywords] for side in (before, after)))
         and len(guarded[0]) == len(guarded[1])
-        and all(map(context.sides.same_guards, *guarded))
+        and all(map(context.sides.same_guards, *guarded, strict=True))
         and context.sides.same_statements(*effects)
     )

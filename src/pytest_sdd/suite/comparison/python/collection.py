@@ -17,7 +17,7 @@ class Container:
     """A module, or a class in it with all that it inherits from the suite's other classes."""
 
     def __init__(
-        self, suite: Suite, module: Module, own: Statement | None = None, outer: "Container | None" = None
+        self, suite: Suite, module: Module, own: Statement | None = None, outer: Container | None = None
     ) -> None:
         self.suite = suite
         self.module = module
@@ -39,7 +39,7 @@ class Container:
         }
 
     @property
-    def nesting(self) -> list["Container"]:
+    def nesting(self) -> list[Container]:
         """This container and those around it, innermost first."""
         return [self, *(self.outer.nesting if self.outer else ())]
 

@@ -95,7 +95,7 @@ class Marks:
         """Rows may be added, and ids may change: they only name the rows."""
         before, after = columns_of(old) or [], columns_of(new) or []
         may_differ = self._may_rename and len(before) == len(after) and not keyword(old, "indirect")
-        if not ((before == after or may_differ) and all(map(self._matcher.pair, before, after))):
+        if not ((before == after or may_differ) and all(map(self._matcher.pair, before, after, strict=True))):
             return Difference("parameters changed", old, new)
         if not self._matcher.same(*(self._options(each, bool(before)) for each in (old, new))):
             return Difference("decorator changed", old, new)

@@ -80,7 +80,7 @@ class Sides:
         )
 
     def same_statements(self, old: Sequence[Statement], new: Sequence[Statement]) -> bool:
-        return len(old) == len(new) and all(map(self.same_statement, old, new))
+        return len(old) == len(new) and all(map(self.same_statement, old, new, strict=True))
 
     def same_statement(self, old: Statement, new: Statement) -> bool:
         """Compare whole definitions, apart from their own names."""
@@ -170,7 +170,7 @@ class Matcher:
 
     def same(self, old: Any, new: Any) -> bool:
         if isinstance(old, list):
-            return isinstance(new, list) and len(old) == len(new) and all(map(self.same, old, new))
+            return isinstance(new, list) and len(old) == len(new) and all(map(self.same, old, new, strict=True))
         if not (isinstance(old, ast.AST) and isinstance(new, ast.AST)):
             return type(old) is type(new) and old == new
         referring = isinstance(old, Global | ast.Attribute) or isinstance(new, Global | ast.Attribute)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import product
+lazy from unittest import IsolatedAsyncioTestCase
 
 from pytest_sdd.suite.comparison.python.collection import Container, is_fixture
 from pytest_sdd.suite.comparison.python.matching import Matcher, Sides
@@ -91,6 +92,4 @@ def _is_free(container: Container, name: str, *, is_method: bool) -> bool:
 
 @cache
 def _test_case_names() -> frozenset[str]:
-    from unittest import IsolatedAsyncioTestCase
-
     return frozenset({*dir(IsolatedAsyncioTestCase()), "runTest"})

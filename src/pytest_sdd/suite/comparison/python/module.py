@@ -30,7 +30,7 @@ class Statement:
     """One definition, assignment, imported name or other statement. `if` blocks are opened up, and leave guards."""
 
     def __init__(
-        self, node: ast.stmt, block: "Block", guards: tuple[Guard, ...], imported: tuple[str, str] | None
+        self, node: ast.stmt, block: Block, guards: tuple[Guard, ...], imported: tuple[str, str] | None
     ) -> None:
         self.node = node
         self.block = block
@@ -93,7 +93,7 @@ class Statement:
         return words_in(self.text)
 
     @cached_property
-    def members(self) -> "Block":
+    def members(self) -> Block:
         return Block(self.node.body if isinstance(self.node, ast.ClassDef) else [], self.module, self)
 
     @property
@@ -107,7 +107,7 @@ class Statement:
 
 
 class Block:
-    def __init__(self, body: list[ast.stmt], module: "Module", owner: Statement | None = None) -> None:
+    def __init__(self, body: list[ast.stmt], module: Module, owner: Statement | None = None) -> None:
         self.module = module
         self.owner = owner
         self.statements = list(self._open(body, ()))

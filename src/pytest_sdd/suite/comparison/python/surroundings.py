@@ -136,7 +136,8 @@ class Surroundings:
         entered = [
             each for path in after if sides.origin(path) not in before for each in _ambient(sides.new.module(path))
         ]
-        if [each.name for each in left] != [each.name for each in entered] or not all(map(self._same, left, entered)):
+        same_names = [each.name for each in left] == [each.name for each in entered]
+        if not (same_names and all(map(self._same, left, entered, strict=True))):
             return "moved to where other marks, hooks or set-up apply"
         in_place = sides.place(old.module.path) + old.id.removeprefix(old.module.path) == new.id
         return "" if in_place or self._same_classes(old, new) else "moved to a class with other set-up"

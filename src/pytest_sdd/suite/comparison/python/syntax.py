@@ -4,13 +4,12 @@ import ast
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from importlib.util import decode_source
-from typing import Any, TypeVar
+from typing import Any
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
-Node = TypeVar("Node", bound=ast.AST)
 
 
 def parse(data: bytes) -> tuple[str, list[ast.stmt]]:
@@ -131,7 +130,7 @@ def _is_negative_number(node: ast.AST) -> bool:
     return isinstance(node, ast.UnaryOp) and isinstance(node.operand, ast.Constant)
 
 
-def replaced(node: Node, **fields: Any) -> Node:
+def replaced[Node: ast.AST](node: Node, **fields: Any) -> Node:
     """Give a shallow copy with other fields."""
     copy = type(node)(**{name: getattr(node, name, None) for name in node._fields} | fields)
     vars(copy).update({name: value for name, value in vars(node).items() if name not in node._fields})
