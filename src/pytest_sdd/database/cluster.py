@@ -6,7 +6,6 @@ import re
 import shutil
 import subprocess
 import sys
-import tempfile
 from glob import glob
 from pathlib import Path
 from typing import IO, Any
@@ -73,14 +72,12 @@ def create_cluster(programs: Path, folder: Path) -> None:
     """
     built = (programs / "postgres").stat()
     key = digest_key(str(programs), built.st_size, built.st_mtime_ns, _INITDB_OPTIONS)
-    if archive := cache.load("postgres", key):
-        with tempfile.TemporaryFile(dir=folder) as file:
-            file.write(archive)
-            file.seek(0)
-            _run("tar", "-b", "512", "-xmf", "-", "-C", folder, stdin=file)
-    else:
-        _run(programs / "initdb", *_INITDB_OPTIONS, folder)
-        cache.store("postgres", key, _run("tar", "-b", "512", "-cf", "-", "-C", folder, "."))
+    with cache.opened("postgres", key) as archive:
+        if archive:
+            _run("tar", "-b", "512", "-xmf", "-", "-C", folder, stdin=archive)
+            return
+    _run(programs / "initdb", *_INITDB_OPTIONS, folder)
+    cache.store("postgres", key, _run("tar", "-b", "512", "-cf", "-", "-C", folder, "."))
 
 
 def _run(*command: str | Path, stdin: IO[bytes] | int = subprocess.DEVNULL) -> bytes:
