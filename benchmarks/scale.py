@@ -2,7 +2,8 @@
 
     python benchmarks/scale.py [tests] [files] [checks] [fixtures]
 
-Time and memory should grow by a factor of ten at most. benchmarks/database.py does the same for rows.
+Time and memory should grow no faster than the work, which for tests is plain pytest's.
+benchmarks/database.py does the same for rows.
 """
 
 import os
@@ -11,6 +12,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from subprocess import DEVNULL
 
 from shop import commit, git
 
@@ -22,6 +24,7 @@ acceptance:
 """
 VERIFY = "verify task.yaml --candidate=candidate"
 CHECK = "check task.yaml --candidate=candidate"
+PLAIN = "pytest -q"
 READERS = (
     "lint task.yaml",
     "brief task.yaml",
@@ -60,7 +63,7 @@ def tests(size):
     suite = {f"tests/test_{n}.py": body for n in range(50 * size)}
     base = {"task.yaml": HEAD + "- {id: tests, command: pytest -q}", "double.py": "def double(n): return 2 * n\n"}
     change = dict.fromkeys(list(suite)[::10], body + "def test_new():\n    assert double(-1) == -2\n")
-    return base | suite, change, (CHECK, VERIFY, VERIFY, "freeze task.yaml", "audit main..candidate")
+    return base | suite, change, (CHECK, VERIFY, VERIFY, "freeze task.yaml", "audit main..candidate", PLAIN)
 
 
 def files(size):
@@ -100,7 +103,8 @@ def measure(make, size):
         for command in commands:
             began = time.perf_counter()
             env = os.environ | {"SDD_CACHE_DIR": f"{name}/cache"}
-            with subprocess.Popen([SDD, *command.split()], cwd=folder, env=env, stdout=subprocess.DEVNULL) as process:
+            words = [sys.executable, "-m", "pytest", "-q"] if command == PLAIN else [SDD, *command.split()]
+            with subprocess.Popen(words, cwd=folder, env=env, stdout=DEVNULL, stderr=DEVNULL) as process:
                 _, status, usage = os.wait4(process.pid, 0)
             yield command, time.perf_counter() - began, usage.ru_maxrss >> 10, os.waitstatus_to_exitcode(status)
 
