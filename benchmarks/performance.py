@@ -37,13 +37,17 @@ STACK = """
 """
 
 
+class CannotTime(Exception):
+    """A command failed, so its time says nothing."""
+
+
 def timed(command, folder, env=None, statuses=(0,), **options):
     began = time.perf_counter()
     done = subprocess.run(
         command, cwd=folder, env=os.environ | (env or {}), capture_output=True, check=False, **options
     )
     if done.returncode not in statuses:
-        raise SystemExit(f"{command} exited with {done.returncode}:\n{(done.stdout + done.stderr).decode()}")
+        raise CannotTime(f"{command} exited with {done.returncode}:\n{(done.stdout + done.stderr).decode()}")
     return time.perf_counter() - began
 
 
@@ -126,7 +130,10 @@ class Trials:
                 return timed([self.peers / "checkwash", "check", "main...candidate"], repository, statuses=(0, 1))
 
             ours = [BIN / "sdd", "check", "task.yaml", "--candidate=candidate"]
-            self.compare(f"`sdd check`, {project.name}", 0.5, repository, edit, ours, peer)
+            try:
+                self.compare(f"`sdd check`, {project.name}", 0.5, repository, edit, ours, peer)
+            except CannotTime as error:  # checkwash gives up on some large test files.
+                print(error, file=sys.stderr)
 
     def hash(self):
         show("`table_hash`, a million rows", 0.5, **database.time_table_hash(repeats=self.repeats))
