@@ -38,12 +38,12 @@ class Scratch:
                 try:
                     if os.fstat(lock).st_uid == os.geteuid():
                         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                        remove_tree(claim.parent)
+                        _remove(claim.parent)
                 finally:
                     os.close(lock)
 
     def close(self) -> None:
-        remove_tree(self.path)
+        _remove(self.path)
         os.close(self._lock)
 
     def __enter__(self) -> Self:
@@ -51,3 +51,12 @@ class Scratch:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _remove(folder: Path) -> None:
+    """The claim goes last, so that the next run can finish a removal that was cut short."""
+    with contextlib.suppress(OSError):
+        for name in set(os.listdir(folder)) - {_CLAIM}:
+            remove_tree(folder / name)
+        if set(os.listdir(folder)) <= {_CLAIM}:
+            remove_tree(folder)
