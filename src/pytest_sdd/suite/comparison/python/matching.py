@@ -8,6 +8,7 @@ from pytest_sdd.suite.comparison.python.module import Module, Statement
 from pytest_sdd.suite.comparison.python.names import IMMUTABLE_TYPES, Global, builtin_name, is_local, split_attributes
 from pytest_sdd.suite.comparison.python.normal import normal, normal_guards
 from pytest_sdd.suite.comparison.python.prose import without_prose
+from pytest_sdd.suite.comparison.python.standard import decimal_digits, usual_name
 from pytest_sdd.suite.comparison.python.suite import Suite, Target
 from pytest_sdd.suite.comparison.python.syntax import FUNCTIONS, bound_names, is_literal, last_name, replaced, walk
 from pytest_sdd.suite.comparison.text import folder_of
@@ -118,7 +119,7 @@ class Sides:
 
     def _same_object(self, old: str, new: str) -> bool:
         """An import may follow a definition to its new home, if the old name still leads there."""
-        return self.new.locate(old) == self.new.locate(new)
+        return self.new.locate(usual_name(old)) == self.new.locate(usual_name(new))
 
     @staticmethod
     def _is_in(suite: Suite, path: str, statement: Statement) -> bool:
@@ -180,6 +181,8 @@ class Matcher:
             return False
         if isinstance(old, ast.Constant):
             return self.same(old.value, new.value)  # type: ignore[attr-defined]
+        if (digits := decimal_digits(self.sides.old, old)) and digits == decimal_digits(self.sides.new, new):
+            return True
         return self._same_fields(old, new)
 
     def _same_fields(self, old: Any, new: Any) -> bool:
