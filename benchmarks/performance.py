@@ -26,6 +26,7 @@ from pytest_sdd.database.cluster import as_server_user, find_programs
 HERE = Path(__file__).absolute().parent
 BIN = Path(sys.executable).parent
 PEERS = ("checkwash==0.9.0", "pytest-postgresql", "psycopg[binary]", "sqlalchemy")
+SUITE_GOAL, LONG_SUITE_GOAL, LONG_SUITE_SECONDS = 1.25, 1.1, 10
 STACK = """
     git clone -q --branch candidate "$1" . && git branch -q main origin/main
     make typecheck
@@ -55,6 +56,7 @@ def show(work, goal, ours, peer, cold=None):
     def spread(times):
         return f"{median(times):.3f} ({min(times):.3f} to {max(times):.3f})"
 
+    goal = LONG_SUITE_GOAL if goal == SUITE_GOAL and median(peer) > LONG_SUITE_SECONDS else goal
     cold_ratio = f"{cold / median(peer):.2f}" if cold else ""
     cells = (work, spread(ours), spread(peer), f"{median(ours) / median(peer):.2f}", goal, cold_ratio)
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
@@ -115,7 +117,7 @@ class Trials:
                 return real_suites.plain_pytest(repository, python, "pytest")[0]
 
             ours = gate(f"--python={python}")
-            self.compare(f"{project.name}, source only", 1.25, repository, real_suites.comment_source, ours, peer)
+            self.compare(f"{project.name}, source only", SUITE_GOAL, repository, real_suites.comment_source, ours, peer)
             self.compare(f"{project.name}, a new test", 1.4, repository, real_suites.add_test, ours, peer)
 
     def check(self):
