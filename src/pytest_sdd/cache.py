@@ -23,13 +23,17 @@ def cache_folder() -> Path:
 
 def load(kind: str, key: str) -> bytes | None:
     """Give what was stored under `key`, or None if it is absent or damaged."""
-    with opened(kind, key) as stored:
-        return stored.readall() if stored else None
+    try:
+        with FileIO(cache_folder() / kind / key) as stored:
+            checksum, data = stored.read(_CHECKSUM_BYTES), stored.readall()
+    except OSError:
+        return None
+    return data if checksum == _checksum(key, [data]) else None
 
 
 @contextlib.contextmanager
 def opened(kind: str, key: str) -> Iterator[FileIO | None]:
-    """Like `load`, but give a file that stands at the start of the data."""
+    """Like `load`, for data that another program reads: give a file that stands at its start."""
     with contextlib.ExitStack() as stack:
         try:
             stored = stack.enter_context(FileIO(cache_folder() / kind / key))
