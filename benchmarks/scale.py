@@ -1,6 +1,6 @@
 """Time the commands and fixtures on a usual input and on one ten times its size.
 
-    python benchmarks/scale.py [tests] [files] [checks] [fixtures]
+    python benchmarks/scale.py [tests] [files] [checks] [fixtures] [flow] [rows]
 
 Time and memory should grow no faster than the work, which for tests is plain pytest's.
 benchmarks/database.py does the same for rows.
@@ -16,7 +16,8 @@ from subprocess import DEVNULL
 
 from shop import commit, git
 
-SDD = Path(sys.executable).with_name("sdd")
+BIN = Path(sys.executable).parent
+IDENTITY = {f"GIT_{who}_{what}": "a@example.com" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
 HEAD = """
 specification: {id: S, owner: o, snapshot: "git:main"}
 task: {task_id: T, contract_version: v1, allowed_writes: ["**"], commit_authority: o, budget: {wall_minutes: 60}}
@@ -25,6 +26,8 @@ acceptance:
 VERIFY = "verify task.yaml --candidate=candidate"
 CHECK = "check task.yaml --candidate=candidate"
 PLAIN = "pytest -q"
+UNTIMED = "$ "
+"""Starts a shell line that only sets the scene."""
 READERS = (
     "lint task.yaml",
     "brief task.yaml",
@@ -52,6 +55,12 @@ def calls(sdd_candidate, sdd_check):
 def sends(sdd_candidate, sdd_check, sdd_outbox):
     sdd_candidate.run(["python", "-c", SEND, wanted := 50_000 * sdd_check.arguments["size"]])
     return {"ok": len(sdd_outbox.messages) == wanted}
+
+@pytest.fixture
+def races(sdd_candidate, sdd_database):
+    job = lambda: sdd_candidate.start('psql "$DATABASE_URL" -c "INSERT INTO queue VALUES (1)"')
+    race = sdd_database.race(job, change="UPDATE t SET state = 'y' WHERE id = 1", table="queue", where="id = 1")
+    return {"ok": race.late_writes == 3}
 '''
 
 
@@ -90,6 +99,60 @@ def fixtures(size):
     return base, {"a": "a"}, [f"{VERIFY} -k {name}" for name in names]
 
 
+def flow(size):
+    """The other commands, on the 10,000 files."""
+    base, change, _ = files(size)
+    head = HEAD.replace("budget:", "deliverables: [merged_commit], budget:")
+    listed = "- {id: listing, command: ls}\n- {id: style, command: test -e tidy, waivable: true}\n"
+    reviewed = "- {id: reviewed, verifier: signed-review, with: {deliverables: [src/**]}, expect: reviewed}\n"
+    base |= {
+        "task.yaml": head + listed + "post_commit_checks: [{id: after, command: ls}]\n",
+        "study.yaml": HEAD + reviewed,
+        "matrix.yaml": "{contract: task.yaml, candidates: [{name: a, candidate: candidate, expect: {style: PASS}}]}",
+    }
+    authority = 'echo "authorities: {o: {owner: $(cat ../key.pub)}}" | tee -a task.yaml >> study.yaml'
+    event = '{"hook_event_name": "%s", "tool_name": "Write", "tool_input": {"file_path": "%s"}}'
+    commands = (
+        f"$ git switch main && ssh-keygen -t ed25519 -N '' -f ../key && {authority} && git commit -am Keys",
+        "$ git rebase main candidate && git clone --bare . ../remote && git remote add origin ../remote",
+        "$ git fetch && git remote set-head origin main",
+        f"$ echo '{event % ('Stop', '')}' > ../stop && echo '{event % ('PreToolUse', 'a')}' > ../edit",
+        "hook task.yaml < ../stop",
+        "hook task.yaml < ../edit",
+        "schema",
+        "matrix matrix.yaml",
+        "review study.yaml --candidate=candidate --summary s --author a -o ../review.json",
+        "amend task.yaml --allow-write=../more --reason r --author a -o ../amendment.json",
+        "$ sdd verify task.yaml --candidate=main --evidence=../failed || true",
+        "waive ../failed --check style --risk-owner o --remedy r --scope s --expires 1d --author a",
+        f"$ sdd {VERIFY} --evidence=../passed",
+        "sign ../passed --key ../key",
+        "approve ../passed --author a",
+        "$ sdd sign ../passed/approval.json --key ../key",
+        "release ../passed",
+        "$ git push origin candidate:main",
+        "confirm ../passed",
+        "gap ../passed --invariant i --description d",
+        "$ git rm task.yaml",
+        "init",
+    )
+    return base, change | {"tidy": ""}, commands
+
+
+def rows(size):
+    """A race and a comparison of hashes, on a table of 100,000 rows."""
+    table = f"CREATE TABLE t AS SELECT n AS id, 'x' AS state FROM generate_series(1, {100_000 * size}) n"
+    listed = "- {id: races, verifier: races, expect: ok}\n"
+    listed += "- {id: hashes, verifier: table-hash-compare, expect: before_hash == after_hash}\n"
+    settings = "suite: {verifiers: sealed}\ndatabase: {setup: [db.sql], exercise: ls, protected: {t: {}}}"
+    base = {
+        "task.yaml": HEAD + listed + settings,
+        "db.sql": f"{table}; ALTER TABLE t ADD PRIMARY KEY (id); CREATE TABLE queue (id int)",
+        "sealed/verifiers.py": VERIFIERS,
+    }
+    return base, {"a": "a"}, [f"{VERIFY} -k {name}" for name in ("races", "hashes")]
+
+
 def measure(make, size):
     base, change, commands = make(size)
     with tempfile.TemporaryDirectory() as name:
@@ -100,18 +163,21 @@ def measure(make, size):
         commit(folder, base)
         git(folder, "switch", "-c", "candidate")
         commit(folder, change)
+        env = os.environ | IDENTITY | {"SDD_CACHE_DIR": f"{name}/cache", "PATH": f"{BIN}:{os.environ['PATH']}"}
+        shell = {"shell": True, "cwd": folder, "env": env, "stdout": DEVNULL, "stderr": DEVNULL}
         for command in commands:
+            if command.startswith(UNTIMED):
+                subprocess.run(command.removeprefix(UNTIMED), check=True, **shell)
+                continue
             began = time.perf_counter()
-            env = os.environ | {"SDD_CACHE_DIR": f"{name}/cache"}
-            words = [sys.executable, "-m", "pytest", "-q"] if command == PLAIN else [SDD, *command.split()]
-            with subprocess.Popen(words, cwd=folder, env=env, stdout=DEVNULL, stderr=DEVNULL) as process:
+            with subprocess.Popen(f"python -m {command}" if command == PLAIN else f"sdd {command}", **shell) as process:
                 _, status, usage = os.wait4(process.pid, 0)
             yield command, time.perf_counter() - began, usage.ru_maxrss >> 10, os.waitstatus_to_exitcode(status)
 
 
 def main():
     print("| input | command | seconds | at 10 times | MB | at 10 times | exit |\n" + "| --- " * 7 + "|")
-    for make in (tests, files, checks, fixtures):
+    for make in (tests, files, checks, fixtures, flow, rows):
         if make.__name__ in sys.argv[1:] or not sys.argv[1:]:
             for small, large in zip(list(measure(make, 1)), measure(make, 10), strict=True):
                 times = (f"{small[1]:.2f}", f"{large[1]:.2f}")
